@@ -1,0 +1,3 @@
+from optgap.cli import main
+
+main()

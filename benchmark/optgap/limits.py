@@ -1,0 +1,13 @@
+"""Sizes past which input is refused at once. docs/running.md lists them for users."""
+
+STEPS = 100_000
+PATHS = 1_000_000
+SEEDS = 1_000
+BUDGET = 10**11
+GRID_POINTS = 10_000
+JOBS = 100_000
+WORKERS = 1_024
+PATH_FIGURES = 50_000_000  # jobs × paths: a board holds them all in memory
+SOLUTION_NUMBERS = 30_000_000  # steps × (states + actions)² of a linear-quadratic game
+JOB_OUTPUT_BYTES = 20_000_000
+SUITE_BYTES = 5_000_000

@@ -1,0 +1,120 @@
+"""The noise of each path. It is part of the stored format: changing a draw unpairs all stored results.
+
+Path i of a split has its own SFC64 stream, seeded as NumPy would seed it. The normals come from a compiled
+ziggurat (Marsaglia and Tsang, 2000). That is several times faster than one NumPy generator for each path,
+and it does not change with NumPy's version.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from numba import njit, uint64
+
+from optgap.game import Array
+
+ROOT = 2407_10561
+STREAMS = {"train": 0, "validation": 1, "tune": 2, "test": 3, "probe": 4}
+_BLOCK_NUMBERS = 32_768  # a block stays in the processor's cache
+
+_LAYERS, _TAIL, _AREA = 256, 3.6541528853610088, 0.00492867323399
+
+
+def _layer_edges() -> Array:
+    edges = [_AREA / math.exp(-(_TAIL**2) / 2), _TAIL]
+    while len(edges) < _LAYERS:
+        edges.append(math.sqrt(-2 * math.log(_AREA / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
+    # Rounding hides the last digits, in which one platform's exp and log differ from another's.
+    return np.round([*edges, 0.0], 9)
+
+
+_EDGES = _layer_edges()
+_HEIGHTS = np.exp(-(_EDGES**2) / 2)
+
+
+def sequence(stream: str, *key: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(ROOT, spawn_key=(STREAMS[stream], *key))
+
+
+@lru_cache(maxsize=64)
+def _seed_words(stream: str, first: int, paths: int) -> Array:
+    words = np.ones((4, paths), np.uint64)
+    for path in range(paths):
+        words[:3, path] = sequence(stream, first + path).generate_state(3, np.uint64)
+    _discard(words, 12)
+    return words
+
+
+@njit(inline="always")
+def _next(words: Array, path: int) -> int:
+    a, b, c, counter = words[0, path], words[1, path], words[2, path], words[3, path]
+    bits = a + b + counter
+    words[0, path] = b ^ (b >> uint64(11))
+    words[1, path] = c + (c << uint64(3))
+    words[2, path] = ((c << uint64(24)) | (c >> uint64(40))) + bits
+    words[3, path] = counter + uint64(1)
+    return bits
+
+
+@njit(cache=True)
+def _discard(words: Array, draws: int) -> None:
+    for _ in range(draws):
+        for path in range(words.shape[1]):
+            _next(words, path)
+
+
+@njit(inline="always")
+def _uniform(words: Array, path: int) -> float:
+    return (np.int64(_next(words, path) >> uint64(11)) + 0.5) * 2.0**-53
+
+
+@njit(inline="always")
+def _candidate(bits: int) -> tuple[int, float]:
+    layer = bits & uint64(_LAYERS - 1)
+    return layer, (np.int64(bits) >> 11) * 2.0**-52 * _EDGES[layer]
+
+
+@njit(cache=True)
+def _settle(words: Array, path: int, bits: int) -> float:
+    """Finish one of the few draws that fall outside their layer's inner rectangle."""
+    while True:
+        layer, draw = _candidate(bits)
+        if abs(draw) < _EDGES[layer + uint64(1)]:
+            return draw
+        while layer == 0:
+            beyond = -math.log(_uniform(words, path)) / _TAIL
+            if -2 * math.log(_uniform(words, path)) > beyond**2:
+                return math.copysign(np.float32(_TAIL + beyond), draw)
+        low, high = _HEIGHTS[layer], _HEIGHTS[layer + uint64(1)]
+        if low + _uniform(words, path) * (high - low) < math.exp(-(draw**2) / 2):
+            return draw
+        bits = _next(words, path)
+
+
+@njit(cache=True)
+def _normals(words: Array, rows: int) -> Array:
+    paths = words.shape[1]
+    normals, bits, unsettled = np.empty((rows, paths)), np.empty(paths, np.uint64), np.empty(paths, np.uint64)
+    for row in range(rows):
+        # Three plain passes, so that the first is vectorised and the second has no branch.
+        for path in range(paths):
+            bits[path] = _next(words, path)
+        count = uint64(0)
+        for path in range(paths):
+            layer, draw = _candidate(bits[path])
+            normals[row, path] = draw
+            unsettled[count] = path
+            count += uint64(abs(draw) >= _EDGES[layer + uint64(1)])
+        for path in unsettled[:count]:
+            normals[row, path] = _settle(words, path, bits[path])
+    return normals
+
+
+def path_noise(stream: str, first: int, paths: int, width: int, draws: int) -> Iterator[Array]:
+    """Successive (paths, width) arrays of standard normals, for the paths from `first` on."""
+    words = _seed_words(stream, first, paths).copy()
+    block = max(1, _BLOCK_NUMBERS // max(1, paths * width))
+    for done in range(0, draws, block):
+        length = min(block, draws - done)
+        yield from _normals(words, length * width).reshape(length, width, paths).transpose(0, 2, 1)

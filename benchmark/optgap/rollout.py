@@ -1,0 +1,145 @@
+"""The one loop that plays a policy on a split's paths."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from optgap.errors import PolicyError
+from optgap.game import Array, Game
+from optgap.noise import path_noise
+from optgap.observation import Observation, Policy, as_actions, observation_matrix
+from optgap.seeding import seed_globals
+
+BATCH = 2048  # fixed, so that a random policy's draws don't depend on the machine
+PROFILE_BINS = 50
+SAMPLE_POINTS = 100
+
+StepLoss = Callable[[int, Array, Array, Array, Array], Array]
+"""A step's loss, from (step, state, action, noise, reward)."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """How a policy did.
+
+    per_path: `loss`, `realised`, `clipped`, and with an analytic policy `action_error` (the mean squared
+        distance to it), and the game's own metrics. A path's payoff is the optimum, if known, less its loss.
+    profile: the mean loss in each of a few equal parts of the episode.
+    sample: (points, 3), the first path's time, first action and plotted field.
+    noise_digest: equal for two scores only if their paths had the same noise.
+    """
+
+    per_path: dict[str, Array]
+    profile: Array
+    sample: Array
+    noise_digest: str
+
+
+def score(game: Game, policy: Policy, split: str, paths: int, *, seed: int = 0, oracle: bool = False) -> Score:
+    """Score a policy by the estimate of least variance that the game allows."""
+    solved = game.gives("lookahead")
+    batches = play(game, policy, split, paths, seed, oracle, solved_loss(game) if solved else plain_loss, True)
+    per_path = {name: np.concatenate([b.per_path[name] for b in batches]) for name in batches[0].per_path}
+    for name, figures in per_path.items():
+        if not (abs(figures) < 1e100).all():  # so that their squares and sums stay finite too
+            raise PolicyError(f"the simulation overflowed: a path's {name} is not a finite figure")
+    digest = hashlib.sha256("".join(batch.noise_digest for batch in batches).encode()).hexdigest()[:16]
+    return Score(per_path, sum(batch.profile for batch in batches) / np.float64(paths), batches[0].sample, digest)
+
+
+def plain_loss(step: int, state: Array, action: Array, noise: Array, reward: Array) -> Array:
+    return -reward
+
+
+def solved_loss(game: Game) -> StepLoss:
+    """The shortfall against the game's value function, which has the rewards' mean and far less noise."""
+
+    def loss(step: int, state: Array, action: Array, noise: Array, reward: Array) -> Array:
+        shortfall = game.loss(step, state, action)
+        return shortfall - game.value(0, state) if step == 0 and game.optimum is None else shortfall
+
+    return loss
+
+
+def play(
+    game: Game, policy: Policy, split: str, paths: int, seed: int, oracle: bool, loss: StepLoss, compare: bool
+) -> list[Score]:
+    """Play the paths batch by batch. With `compare`, also measure the distance to the analytic action."""
+    compare = compare and game.gives("analytic")
+    fields, (low, high) = ("time", *game.fields), game.bounds
+    plotted = fields.index(game.plotted or game.fields[0])
+    sampled = set(np.linspace(0, game.steps - 1, SAMPLE_POINTS).round().astype(int).tolist())
+    batches = []
+    for first in range(0, paths, BATCH):
+        size = min(BATCH, paths - first)
+        seed_globals(seed, split, first)
+        if hasattr(policy, "reset"):
+            policy.reset(size)
+        draws = path_noise(split, first, size, game.noises, game.steps + 1)
+        state = game.start(next(draws))
+        totals, clipped, sample = np.zeros((3, size)), np.zeros(size, bool), []
+        profile = np.zeros(min(PROFILE_BINS, game.steps))
+        for step, noise in enumerate(draws):
+            matrix = observation_matrix(game, step, state)
+            time, shown = matrix[0, 0], matrix[0, plotted]
+            chosen = policy(Observation(matrix, fields, step, state if oracle else None))
+            action = execute(chosen, low, high, clipped, step)
+            outcome = game.step(step, state, action, noise)
+            reference = game.analytic(step, state) if compare else action
+            lost = loss(step, state, action, noise, outcome[1])
+            if lost.shape != (size,) or outcome[-1].shape != (size,) or reference.shape != action.shape:
+                raise ValueError("a game's rewards and values must be (paths,), its actions (paths, actions)")
+            profile[step * len(profile) // game.steps] += _tally(
+                totals, lost, outcome[-1], action.T, reference.T, low, high
+            )
+            if step in sampled:
+                sample.append((time, action[0, 0], shown))
+            state = outcome[0]
+        per_path = {"loss": totals[0], "realised": totals[1], "clipped": clipped}
+        if compare:
+            per_path["action_error"] = totals[2] / (game.steps * len(low))
+        per_path |= {name: own for name, own in game.metrics(state, totals[2]).items() if name not in per_path}
+        # The last draws depend on every draw before them, so they stand for the whole stream.
+        batches.append(Score(per_path, profile, np.array(sample), hashlib.sha256(noise.tobytes()).hexdigest()))
+    return batches
+
+
+def execute(chosen: object, low: Array, high: Array, clipped: Array, step: object) -> Array:
+    """A policy's actions, checked and held within their bounds. Marks in `clipped` the paths that were not."""
+    action = as_actions(chosen, len(clipped), len(low)).T.copy()
+    if not _clip(action, low, high, clipped):
+        raise PolicyError(f"an action is not finite (NaN or infinite) at step {np.max(step)}")  # type: ignore[call-overload]
+    return action.T
+
+
+@njit(cache=True)
+def _clip(action: Array, low: Array, high: Array, clipped: Array) -> bool:
+    finite = True
+    for row in range(len(action)):
+        least, most = low[row], high[row]
+        for path in range(action.shape[1]):
+            wanted = action[row, path]
+            finite &= abs(wanted) < np.inf
+            clipped[path] |= (wanted < least) | (wanted > most)
+            action[row, path] = min(max(wanted, least), most)
+    return finite
+
+
+@njit(cache=True, fastmath={"reassoc"})
+def _tally(
+    totals: Array, loss: Array, realised: Array, action: Array, reference: Array, low: Array, high: Array
+) -> float:
+    """Add a step to each path's totals, and return its loss over all paths."""
+    lost = 0.0
+    for path in range(len(loss)):
+        totals[0, path] += loss[path]
+        totals[1, path] += realised[path]
+        lost += loss[path]
+    for row in range(len(action)):
+        least, most = low[row], high[row]
+        for path in range(len(loss)):
+            totals[2, path] += (action[row, path] - min(max(reference[row, path], least), most)) ** 2
+    return lost

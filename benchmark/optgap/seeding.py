@@ -1,0 +1,57 @@
+"""The global random generators, which plugins may use without seeding them."""
+
+import random
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+class _SeedTorchOnImport:
+    """Seeds torch when a plugin imports it late. Importing it for every job would cost seconds."""
+
+    seed = 0
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == "torch" else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_seed(module: ModuleType) -> None:
+                execute(module)
+                module.default_generator.manual_seed(self.seed)
+
+            spec.loader.exec_module = execute_and_seed  # type: ignore[method-assign]
+        return spec
+
+
+_late_torch = _SeedTorchOnImport()
+
+
+def seed_globals(*key: int | str) -> None:
+    seed = _late_torch.seed = zlib.crc32(repr(key).encode())
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+    elif _late_torch not in sys.meta_path:
+        sys.meta_path.insert(0, _late_torch)
+
+
+@contextmanager
+def globals_restored() -> Iterator[None]:
+    """Put the generators back afterwards, so that validating does not make training repeat its draws."""
+    torch = sys.modules.get("torch")
+    python_state, numpy_state, torch_state = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+        if torch:
+            torch.set_rng_state(torch_state)

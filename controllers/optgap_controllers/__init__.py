@@ -1,0 +1,1 @@
+"""The built-in controllers. Their training code is imported late, so that listing them is quick."""

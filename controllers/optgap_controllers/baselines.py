@@ -1,0 +1,87 @@
+"""The controllers that learn nothing."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+
+import optgap
+from optgap import Array
+from optgap_controllers.tracking import StateTracker, missing
+
+
+class Unlearned(optgap.Controller):
+    seeded = False
+
+    def load(self, task: optgap.Task) -> optgap.Policy:
+        return self.fit(task)
+
+
+class Idle(Unlearned):
+    """Always the action nearest to zero."""
+
+    name = "idle"
+
+    def fit(self, task: optgap.Task) -> optgap.Policy:
+        nearest = np.clip(0.0, task.action_space.low, task.action_space.high)
+        return lambda obs: np.tile(nearest, (len(obs), 1))
+
+
+class Analytic(Unlearned):
+    """The game's published policy, given the true model and the hidden state."""
+
+    name = "analytic"
+    access = "oracle"
+    rule: ClassVar[str] = "analytic"
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        return missing(scenario.game, self.rule)
+
+    def fit(self, task: optgap.Task) -> optgap.Policy:
+        rule = getattr(task.true_model, self.rule)
+        return lambda obs: rule(obs.step, obs.state)
+
+
+class Optimal(Analytic):
+    """The exact best action on the time grid, given the true model and the hidden state."""
+
+    name = "optimal"
+    rule = "optimal"
+
+
+class CertaintyEquivalent(Unlearned):
+    """The nominal analytic policy, applied to the filter's estimate of the state."""
+
+    name = "certainty-equivalent"
+    access = "nominal"
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        return missing(scenario.game.model, "analytic", "infer")
+
+    def fit(self, task: optgap.Task) -> optgap.Policy:
+        return _FilteredRule(task.model)
+
+
+class Frozen(CertaintyEquivalent):
+    """The nominal analytic policy, kept as it is when the true model differs."""
+
+    name = "frozen"
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        if scenario.game.model.hidden:
+            return "it needs the whole state, and part is hidden; certainty-equivalent estimates it"
+        return super().unsupported(scenario)
+
+
+class _FilteredRule:
+    def __init__(self, model: optgap.Game) -> None:
+        self.model, self.tracker = model, StateTracker(model)
+
+    def reset(self, paths: int) -> None:
+        self.tracker.reset(paths)
+
+    def __call__(self, obs: optgap.Observation) -> Array:
+        action = self.model.analytic(obs.step, self.tracker.see(obs.step, np.asarray(obs)))
+        self.tracker.acted(action)
+        return action

@@ -1,0 +1,36 @@
+"""Using a nominal model: what it offers, and following the state with its filter."""
+
+import numpy as np
+
+from optgap import Array, Game, Step
+
+_ABSENT = {
+    "analytic": "the game has no analytic policy",
+    "optimal": "no optimal policy is known for the game",
+    "infer": "the game has no filter that recovers its state from the observations",
+    "lookahead": "the game has no value function",
+}
+
+
+def missing(game: Game, *methods: str) -> str | None:
+    """The reason for an n/a row, if the game lacks one of these methods."""
+    return next((_ABSENT[method] for method in methods if not game.gives(method)), None)
+
+
+class StateTracker:
+    """The model's running estimate of the state, from observations and executed actions."""
+
+    def __init__(self, model: Game) -> None:
+        self.model = model
+        self.low, self.high = model.bounds
+
+    def reset(self, paths: int) -> None:
+        self.estimate = self.model.start(np.zeros((paths, self.model.noises)))
+        self.action = np.zeros((paths, len(self.low)))
+
+    def see(self, step: Step, observations: Array) -> Array:
+        self.estimate = self.model.infer(step, self.estimate, self.action, observations[:, 1:])
+        return self.estimate
+
+    def acted(self, action: Array) -> None:
+        self.action = np.minimum(np.maximum(action, self.low), self.high)
