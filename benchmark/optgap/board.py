@@ -90,8 +90,11 @@ class Row:
         means["clipped_share"] = self.figure("clipped").mean(axis=1)
         means["transitions"] = np.array([result.transitions for result in self.results])
         means["train_seconds"] = np.array([result.train_seconds for result in self.results])
-        own = [name for name in names if name not in (*_CORE_FIGURES, *COLUMNS, "seed", "path")]
-        return means | {name: self.figure(name).mean(axis=1) for name in own}
+        own = {name: self.figure(name).mean(axis=1) for name in names}
+        for name in self.results[0].reported:
+            own[name] = np.array([result.reported.get(name, np.nan) for result in self.results])
+        taken = (*_CORE_FIGURES, *COLUMNS, "seed", "path")
+        return means | {name: figures for name, figures in own.items() if name not in taken}
 
     def record(self) -> dict[str, Any]:
         """The row as leaderboard.json has it."""

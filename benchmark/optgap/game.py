@@ -32,6 +32,8 @@ class Game:
     field_centre: ArrayLike = 0.0
     field_scale: ArrayLike = 1.0
     """With `field_centre`, the typical size of each field, for learners to normalise by."""
+    state_centre: ArrayLike = 0.0
+    state_scale: ArrayLike = 1.0
     action_scale: ArrayLike = 1.0
     optimum: float | None = None
     """The best expected payoff. Giving it claims that `value` is exact, so that regret can be measured."""

@@ -168,6 +168,7 @@ def _fit_and_score(scratch: Path, order: Order) -> Outcome:
         train_seconds=train_seconds,
         job_seconds=time.perf_counter() - started,
         provenance=provenance(),
+        reported=task._reported,
         curve_names=list(curves),
         arrays=arrays,
     )

@@ -77,6 +77,7 @@ class Result:
     train_seconds: Finite = 0.0
     job_seconds: Finite = 0.0
     provenance: dict[str, str] = field(default_factory=dict)
+    reported: dict[str, float] = field(default_factory=dict)
     curve_names: list[str] = field(default_factory=list)
     arrays: dict[str, Any] = field(default_factory=dict)
 

@@ -36,6 +36,7 @@ class Task:
         self._used, self._allowed = 0, budget + max(budget // 100, _LEAST_OVERRUN)
         self._validation_steps, self._progress, self._next_report = 0, progress, 0
         self._curve: list[tuple[int, str, float]] = []
+        self._reported: dict[str, float] = {}
         self.seed, self.budget, self.directory = seed, budget, directory
         self.steps, self.horizon, self.fields = game.steps, game.horizon, ("time", *game.fields)
         self.observation_space, self.action_space = spaces(game)
@@ -101,6 +102,10 @@ class Task:
     def log(self, **figures: float) -> None:
         """Add points to the learning curves at the steps used so far: `task.log(validation=score)`."""
         self._curve += [(self._used, name, float(figure)) for name, figure in figures.items()]
+
+    def report(self, **figures: float) -> None:
+        """Add figures of the fit to the board's row, which shows their mean over the seeds."""
+        self._reported |= {name: float(figure) for name, figure in figures.items()}
 
     def _require(self, track: str, what: str) -> None:
         if TRACKS.index(self._access) < TRACKS.index(track):

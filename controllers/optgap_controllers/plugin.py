@@ -1,5 +1,5 @@
 import optgap
-from optgap_controllers import baselines
+from optgap_controllers import baselines, learners
 
 
 @optgap.hookimpl
@@ -10,4 +10,13 @@ def optgap_register_controllers() -> list[type]:
         baselines.Optimal,
         baselines.Frozen,
         baselines.CertaintyEquivalent,
+        learners.PPO,
+        learners.RecurrentPPO,
+        learners.ShapedPPO,
+        learners.ResidualPPO,
+        learners.Supervised,
+        learners.RecurrentSupervised,
+        learners.GuidedPPO,
+        learners.FilteredPPO,
+        learners.GuidedResidualPPO,
     ]

@@ -86,6 +86,7 @@ class LinearQuadraticGame(Game):
         self.moments = moments(self.dynamics, self.noise, self.first_state, solution.gain)
         centre, scale = self.moments.centre_and_scale()
         self.field_centre, self.field_scale = centre[self._observed], scale[self._observed]
+        self.state_centre, self.state_scale = centre[:n], scale[:n]
         self.action_scale = np.minimum(np.hypot(centre, scale)[n:], self.action_high)
         self.rare_loss = rare_loss(
             self.dynamics, self.noise, self.first_state, solution, self.moments, self.action_high

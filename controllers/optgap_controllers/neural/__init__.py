@@ -1,0 +1,1 @@
+"""Training for the learners that have a network."""
