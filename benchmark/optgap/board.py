@@ -19,7 +19,7 @@ COLUMNS = (
     *("scenario", "controller", "access", "status", "reason", "rank", "seeds", "paths", "transitions"),
     *("optimum", "floor", "regret", "regret_low", "regret_high", "regret_median"),
     *("payoff", "payoff_low", "payoff_high", "realised_payoff", "realised_low", "realised_high"),
-    *("action_rmse", "gap_closed", "clipped_share", "train_seconds"),
+    *("action_rmse", "relative_regret", "gap_closed", "clipped_share", "train_seconds"),
     *("pretrained", "this_seed_only", "realised_disagrees", "scenario_spec", "controller_spec", "budget"),
 )
 _CORE_FIGURES = ("loss", "realised", "clipped", "action_error")
@@ -55,7 +55,7 @@ class Row:
 
     @cached_property
     def game(self) -> GameFacts:
-        unknown = GameFacts(None, None, 0.0, None, [], 1.0, "")
+        unknown = GameFacts(None, None, 0.0, None, 0.0, [], 1.0, "")
         return next((result.game for result in self.results if result.game), unknown)
 
     def figure(self, name: str) -> Array:
@@ -79,9 +79,14 @@ class Row:
     def per_seed(self) -> dict[str, Array]:
         """Each seed's mean over the paths, for each figure."""
         loss = self.figure("loss").mean(axis=1)
-        means = {"payoff": (self.game.optimum or 0.0) - loss, "realised_payoff": self.figure("realised").mean(axis=1)}
+        means = {
+            "payoff": (self.game.optimum or 0.0) - loss,
+            "realised_payoff": self.figure("realised").mean(axis=1),
+        }
         if self.game.optimum is not None:
             means["regret"] = loss
+            if self.game.idle_loss > 0:
+                means["relative_regret"] = loss / self.game.idle_loss
         if self.game.nominal_regret:
             means["gap_closed"] = 1 - loss / self.game.nominal_regret
         names = self.results[0].per_path
@@ -107,7 +112,9 @@ class Row:
 
     def _intervals(self) -> dict[str, Any]:
         losses, realised, optimum = self.figure("loss"), self.figure("realised"), self.game.optimum
-        loss = statistics.mean_loss(losses, self.rare_loss, float(np.median(losses)) if optimum is None else 0.0)
+        loss = statistics.mean_loss(
+            losses, self.rare_loss, float(np.median(losses)) if optimum is None else 0.0
+        )
         plain = statistics.mean_loss(realised, None)
         figures = {
             "payoff_low": -loss.high,
@@ -119,7 +126,11 @@ class Row:
         }
         if optimum is not None:
             least = max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
-            figures |= {"regret_low": least, "regret_high": loss.high, "regret_median": float(np.median(losses))}
+            figures |= {
+                "regret_low": least,
+                "regret_high": loss.high,
+                "regret_median": float(np.median(losses)),
+            }
             figures |= {"payoff_low": optimum - loss.high, "payoff_high": optimum - least}
         return figures
 
@@ -144,7 +155,9 @@ def mismatch(first: Row, second: Row) -> str | None:
 def advantage(first: Row, second: Row, comparisons: int = 1) -> Interval:
     """The first row's payoff less the second's, paired by path."""
     rare = [row.rare_loss for row in (first, second) if row.rare_loss is not None]
-    return statistics.difference(second.figure("loss"), first.figure("loss"), max(rare, default=None), comparisons)
+    return statistics.difference(
+        second.figure("loss"), first.figure("loss"), max(rare, default=None), comparisons
+    )
 
 
 @dataclass(frozen=True)
@@ -178,7 +191,9 @@ def draw_up(store: Store, plans: list[RowPlan]) -> Board:
     for plan in plans:
         scenarios[plan.scenario].append(Row(plan, [store.latest(plan, seed) for seed in range(plan.seeds)]))
     for rows in scenarios.values():
-        rows.sort(key=lambda row: (not row.ok, row.ok and -row.per_seed["payoff"].mean(), row.plan.controller))
+        rows.sort(
+            key=lambda row: (not row.ok, row.ok and -row.per_seed["payoff"].mean(), row.plan.controller)
+        )
         for track in ("transitions", "nominal"):
             _rank([row for row in rows if row.ok and row.plan.access == track])
     return Board(plans[0].split, [row for rows in scenarios.values() for row in rows])

@@ -83,7 +83,9 @@ def _perform(run: str, pickled: bytes, sent: dict[str, dict[str, bytes]], timeou
         def here(parcel: Parcel) -> Parcel:
             return replace(parcel, moved={path: str(moved[path]) for path in parcel.files})
 
-        local = Order(order.row, order.seed, here(order.scenario), here(order.controller), moved[str(order.solved)])
+        local = Order(
+            order.row, order.seed, here(order.scenario), here(order.controller), moved[str(order.solved)]
+        )
         return perform(worker, local, timeout)
 
 

@@ -71,13 +71,17 @@ def _unordered(spec: str) -> frozenset[tuple[str, str]]:
 
     name, _, options = spec.partition(":")
     pairs = [part.partition("=") for part in options.split(",") if part.strip()]
-    return frozenset([("", name.strip().casefold()), *((key.strip().casefold(), plain(v.strip())) for key, _, v in pairs)])
+    return frozenset(
+        [("", name.strip().casefold()), *((key.strip().casefold(), plain(v.strip())) for key, _, v in pairs)]
+    )
 
 
 def compare_controllers(board: Board, typed: list[str]) -> Comparison:
     """Two controllers on each scenario that has both; with none named, each track's best against the rest."""
     if len(typed) not in (0, 2):
-        raise InputError("name two controllers, as -c A -c B, or none to compare each track's best with the rest")
+        raise InputError(
+            "name two controllers, as -c A -c B, or none to compare each track's best with the rest"
+        )
     names = _named(board, typed)
     pairs: list[tuple[Row, Row]] = []
     count = 0
@@ -91,7 +95,9 @@ def compare_controllers(board: Board, typed: list[str]) -> Comparison:
             pairs += [(ranked[0], row) for row in ranked[1:]]
             count += math.comb(len(ranked), 2)  # the best was picked by the data
     if not pairs:
-        raise InputError("no scenario has both controllers" if names else "no track has two rows; name two with -c")
+        raise InputError(
+            "no scenario has both controllers" if names else "no track has two rows; name two with -c"
+        )
     lines, scenario = [], None
     for first, second in pairs:
         if scenario != (scenario := first.plan.scenario):
@@ -110,7 +116,11 @@ def compare_boards(board: Board, baseline: Board, typed: list[str], margin: floa
     """Each row against the baseline's row of the same name. With a margin, this is a gate."""
     wanted = _named(Board(board.split, board.rows + baseline.rows), typed)
     new, old = (
-        {(row.plan.scenario, row.plan.controller): row for row in each.rows if row.plan.controller in wanted or not wanted}
+        {
+            (row.plan.scenario, row.plan.controller): row
+            for row in each.rows
+            if row.plan.controller in wanted or not wanted
+        }
         for each in (board, baseline)
     )
     if not new.keys() & old.keys():
@@ -131,7 +141,9 @@ def compare_boards(board: Board, baseline: Board, typed: list[str], margin: floa
             if row.plan.budget != before.plan.budget and row.plan.seeded:
                 lines.append(f"    the budgets differ: {row.plan.budget:,} and {before.plan.budget:,}")
             if fault := margin is not None and gain.low < -margin:
-                lines.append(f"    it may have worsened by {number(-gain.low)}, which is more than the margin")
+                lines.append(
+                    f"    it may have worsened by {number(-gain.low)}, which is more than the margin"
+                )
         else:
             status, reason = row.state if row else ("missing", "only the baseline has it")
             fault = status in ("failed", "missing") or (status == "n/a" and before is not None and before.ok)

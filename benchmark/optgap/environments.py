@@ -56,7 +56,9 @@ class _Episodes:
 
     def advance(self, chosen: object) -> Array:
         if self.clock is None:
-            raise gymnasium.error.ResetNeeded("call reset() before step(), and again when an episode has ended")
+            raise gymnasium.error.ResetNeeded(
+                "call reset() before step(), and again when an episode has ended"
+            )
         action = execute(chosen, self.low, self.high, self.clipped, self.clock)
         self.terms.charge(self.size)
         state, reward, *_ = self.game.step(self.clock, self.state, action, self.noise(self.size))
@@ -154,7 +156,12 @@ class VectorEnv(gymnasium.vector.VectorEnv):
             final, last = np.full(self.num_envs, None), episodes.observe()
             for index in np.flatnonzero(ended):
                 final[index] = last[index]
-            info = {"final_obs": final, "_final_obs": ended.copy(), "final_info": {}, "_final_info": ended.copy()}
+            info = {
+                "final_obs": final,
+                "_final_obs": ended.copy(),
+                "final_info": {},
+                "_final_info": ended.copy(),
+            }
             episodes.state = episodes.state.copy(order="K")  # the reward may be a view of it
             episodes.state[ended] = game.start(episodes.noise(ended.sum()))
             episodes.clock %= game.steps

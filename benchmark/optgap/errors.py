@@ -1,7 +1,11 @@
 """The errors that users meet, and the wording that they share."""
 
 import difflib
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
+
+from optgap.sources import is_local
 
 
 class InputError(ValueError):
@@ -48,3 +52,12 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, InputError | PolicyError):
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def place_of(error: BaseException) -> str:
+    """Where in the user's own files the error arose."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if file.is_file() and is_local(frame.filename) and not file.is_relative_to(Path(__file__).parent):
+            return f" ({file.name}, line {frame.lineno})"
+    return ""

@@ -15,7 +15,12 @@ def _single(scenario: type[Scenario], /, reward: str | None = None, **options: A
 
 
 def _vector(
-    scenario: type[Scenario], /, num_envs: int, reward: str | None = None, stagger: bool = False, **options: Any
+    scenario: type[Scenario],
+    /,
+    num_envs: int,
+    reward: str | None = None,
+    stagger: bool = False,
+    **options: Any,
 ) -> VectorEnv:
     return VectorEnv(scenario(**options).game, num_envs, Terms(), reward, stagger)
 

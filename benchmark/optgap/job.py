@@ -56,22 +56,27 @@ def solve(scratch: Path, row: RowPlan, scenario: Parcel, destination: Path) -> s
         game = instance.game
     except ValueError as error:
         return one_line(error).removeprefix("ValueError: ")
-    from optgap.rollout import score
+    from optgap.rollout import BATCH, score
 
     require_complete(game)
     pickled = cloudpickle.dumps(game)  # before it is played, which fills its caches
     arrays, nominal_regret = {}, None
     if game.gives("analytic"):
-        arrays["analytic_sample"] = score(game, rule_of(game), row.split, 1, oracle=True).sample.astype(np.float32)
+        arrays["analytic_sample"] = score(game, rule_of(game), row.split, 1, oracle=True).sample.astype(
+            np.float32
+        )
     if game.nominal and game.optimum is not None and game.nominal.gives("analytic"):
         frozen = score(game, rule_of(game.nominal), row.split, row.paths, oracle=True)
         nominal_regret = float(frozen.per_path["loss"].mean())
+    resting = np.clip(0.0, *game.bounds)
+    idle = score(game, lambda obs: np.tile(resting, (len(obs), 1)), row.split, min(row.paths, BATCH))
     probed = score(game, wandering(game), "probe", 2).per_path
     facts = GameFacts(
         optimum=None if game.optimum is None else float(game.optimum),
         floor=None if game.floor is None else float(game.floor),
         rare_loss=float(game.rare_loss),
         nominal_regret=nominal_regret,
+        idle_loss=float(idle.per_path["loss"].mean()),
         probe=[*probed["realised"].tolist(), *probed["loss"].tolist()],
         horizon=float(game.horizon),
         plotted=game.plotted or game.fields[0],
@@ -89,7 +94,9 @@ def require_complete(game: object) -> None:
     for name in ("start", "observe", "step"):
         if not game.gives(name):
             raise TypeError(f"the game needs the method {name!r}")
-    if game.gives("value") != game.gives("lookahead") or (game.optimum is not None and not game.gives("value")):
+    if game.gives("value") != game.gives("lookahead") or (
+        game.optimum is not None and not game.gives("value")
+    ):
         raise TypeError("the game must give value and lookahead together, and both if it gives an optimum")
     if not np.isfinite([game.optimum or 0, game.floor or 0, game.rare_loss, game.horizon]).all():
         raise TypeError("the game's optimum, floor, rare_loss and horizon must be finite")
@@ -114,7 +121,9 @@ def wandering(game: Game) -> Policy:
 def enter(core: str, *parcels: Parcel) -> None:
     """Give this job its own code, and undo the settings that an earlier job may have left in torch."""
     if core != sources.core_digest():
-        raise RuntimeError("the worker has another version of optgap than the run; install the same, or restart")
+        raise RuntimeError(
+            "the worker has another version of optgap than the run; install the same, or restart"
+        )
     if torch := sys.modules.get("torch"):
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)
@@ -172,4 +181,6 @@ def _fit_and_score(scratch: Path, order: Order) -> Outcome:
         curve_names=list(curves),
         arrays=arrays,
     )
-    return Outcome(encode(result), b"", {name: file.read_bytes() for name, file in files_under(directory).items()})
+    return Outcome(
+        encode(result), b"", {name: file.read_bytes() for name, file in files_under(directory).items()}
+    )

@@ -34,7 +34,11 @@ def merge(folders: list[Path], out: Path, with_files: bool = True) -> list[Board
     for row, held in zip(rows, holders.values(), strict=True):
         for seed in range(row.seeds):
             found = [stored for store, _ in held if (stored := store.latest(row, seed))]
-            copies += [(row, seed, min(found, key=lambda stored: stored.result.status == "failed"))] if found else []
+            copies += (
+                [(row, seed, min(found, key=lambda stored: stored.result.status == "failed"))]
+                if found
+                else []
+            )
     target.record(rows)
     for row, seed, best in copies:
         present = target.latest(row, seed)
@@ -53,7 +57,9 @@ def _outcome(stored: Stored, with_files: bool) -> Outcome:
 
     files = files_under(stored.files) if with_files and stored.files.is_dir() else {}
     log = stored.log.read_bytes() if with_files and own(stored.log) else b""
-    return Outcome(stored.path.read_bytes(), log, {name: file.read_bytes() for name, file in files.items() if own(file)})
+    return Outcome(
+        stored.path.read_bytes(), log, {name: file.read_bytes() for name, file in files.items() if own(file)}
+    )
 
 
 def _difference(first: RowPlan, second: RowPlan) -> str:
@@ -68,4 +74,7 @@ def _difference(first: RowPlan, second: RowPlan) -> str:
 
     one, other = covered(first), covered(second)
     differing = [name for name in one | other if one.get(name) != other.get(name)]
-    return " and ".join(f"{name} differs ({one.get(name)}, {other.get(name)})" for name in differing[:3]) or "the class differs"
+    return (
+        " and ".join(f"{name} differs ({one.get(name)}, {other.get(name)})" for name in differing[:3])
+        or "the class differs"
+    )

@@ -58,6 +58,8 @@ class GameFacts:
     rare_loss: Finite
     nominal_regret: Finite | None
     """The nominal analytic policy's, on the same paths, where the true model differs."""
+    idle_loss: Finite
+    """That of the action nearest to zero, on the first paths. It gives regret a scale that has no units."""
     probe: list[Finite]
     """What fixed actions earn on fixed noise. It tells whether two versions of the code play one game."""
     horizon: Finite
@@ -145,7 +147,9 @@ def _is_whole(result: Result, paths: int) -> bool:
     return result.status != "ok" or (
         result.game is not None
         and {"path.loss", "path.realised", "path.clipped", "profile", "sample", *curves} <= arrays.keys()
-        and all(figures.shape == (paths,) and (abs(figures) < 1e100).all() for figures in result.per_path.values())
+        and all(
+            figures.shape == (paths,) and (abs(figures) < 1e100).all() for figures in result.per_path.values()
+        )
         and all(arrays[name].shape[1:] == (2,) for name in curves)
         and all(arrays[name].shape[1:] == (3,) for name in arrays if name.endswith("sample"))
         and arrays["profile"].ndim == 1

@@ -4,7 +4,6 @@ import importlib
 import importlib.metadata
 import re
 import sys
-import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -15,7 +14,7 @@ from typing import Any
 import pluggy
 
 from optgap import hooks, sources
-from optgap.errors import InputError, one_line, resolve, unknown
+from optgap.errors import InputError, one_line, place_of, resolve, unknown
 from optgap.options import Configurable, option_types
 from optgap.plugins import TRACKS, Controller, Scenario
 from optgap.sources import Sources
@@ -39,7 +38,8 @@ class Registry:
         self.broken: list[str] = []
         # Ours go first, so that a clash of names is the newcomer's fault.
         points = sorted(
-            importlib.metadata.entry_points(group="optgap"), key=lambda p: (p.dist and p.dist.name != "optgap", p.value)
+            importlib.metadata.entry_points(group="optgap"),
+            key=lambda p: (p.dist and p.dist.name != "optgap", p.value),
         )
         self._installed = {point.module.partition(".")[0] for point in points}
         for point in points:
@@ -60,7 +60,9 @@ class Registry:
 
     def _add_file(self, path: Path) -> None:
         if not path.is_file():
-            raise InputError(f"plugin file {str(path)!r} {'is not a file' if path.exists() else 'does not exist'}")
+            raise InputError(
+                f"plugin file {str(path)!r} {'is not a file' if path.exists() else 'does not exist'}"
+            )
         file, search_path = path.resolve(), list(sys.path)
         name = sources.FILE_PLUGIN + sources.digest_of([bytes(file)])
         try:
@@ -82,7 +84,9 @@ class Registry:
             captured = Sources(sources.capture(roots | {name: file}).modules | captured.modules)
             self._add(module, str(path), lambda: captured, True)
         except (Exception, SystemExit) as error:
-            raise InputError(f"plugin file {str(path)!r} is broken: {one_line(error)}{_place(error)}") from None
+            raise InputError(
+                f"plugin file {str(path)!r} is broken: {one_line(error)}{place_of(error)}"
+            ) from None
         finally:
             sys.path[:] = search_path
             sources.stop_serving()
@@ -121,15 +125,3 @@ def check_class(kind: str, cls: object) -> None:
     if issubclass(cls, Controller) and cls.access not in TRACKS:
         raise unknown("access", str(cls.access), TRACKS, f" of {name}")
     option_types(cls)
-
-
-def _place(error: BaseException) -> str:
-    """Where in the user's own files the error arose."""
-    own = Path(__file__).parent
-    frames = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if Path(frame.filename).is_file() and sources.is_local(frame.filename)
-        if not Path(frame.filename).is_relative_to(own)
-    ]
-    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""

@@ -6,8 +6,11 @@ import io
 import itertools
 import json
 import re
+import textwrap
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 from tabulate import tabulate
@@ -20,7 +23,13 @@ from optgap.store import require_own, write_atomically
 Record = dict[str, Any]
 MARK = "Written by optgap"
 _MARKS = {"json": MARK, "md": MARK, "csv": ",".join(COLUMNS[:6])}
-_RIGHT_ALIGNED = ("rank", "seeds", "regret", "payoff", "RMSE", "gap closed")
+_RIGHT_ALIGNED = ("rank", "seeds", "regret", "payoff", "RMSE", "gap closed", "games", "relative regret")
+LEAST_SHARE = 1e-6
+SCALE = (
+    "Relative regret is regret as a share of the idle policy's: 1 is no better than doing nothing, and 0 is "
+    "optimal. Across games it is the geometric mean, with shares below 1e-6 counted as 1e-6, over the solved "
+    "games that the controller ran on."
+)
 
 
 def printable(text: str) -> str:
@@ -45,8 +54,11 @@ def notes(record: Record) -> list[str]:
     warnings = {
         "pretrained, outside the budget": record["pretrained"],
         "the interval is for this seed only": record["this_seed_only"],
-        "its realised payoff disagrees with its payoff: the scenario's solver is wrong": record["realised_disagrees"],
-        "unranked: its paths or game differ from the other rows'": not record["rank"] and record["access"] != "oracle",
+        "its realised payoff disagrees with its payoff: the scenario's solver is wrong": record[
+            "realised_disagrees"
+        ],
+        "unranked: its paths or game differ from the other rows'": not record["rank"]
+        and record["access"] != "oracle",
     }
     return [warning for warning, applies in warnings.items() if applies]
 
@@ -61,7 +73,9 @@ def heading(records: list[Record]) -> str:
 
 def cells(records: list[Record]) -> list[dict[str, str]]:
     """One scenario's rows as people read them. Columns that would be empty are left out."""
-    measure, digits = ("regret", 3) if any(record["optimum"] is not None for record in records) else ("payoff", 5)
+    measure, digits = (
+        ("regret", 3) if any(record["optimum"] is not None for record in records) else ("payoff", 5)
+    )
     table = []
     for record in records:
         row = {
@@ -81,7 +95,27 @@ def cells(records: list[Record]) -> list[dict[str, str]]:
 
 
 def by_scenario(records: list[Record]) -> list[tuple[str, list[Record]]]:
-    return [(name, list(group)) for name, group in itertools.groupby(records, lambda record: record["scenario"])]
+    return [
+        (name, list(group)) for name, group in itertools.groupby(records, lambda record: record["scenario"])
+    ]
+
+
+def overview(records: list[Record]) -> list[dict[str, str]]:
+    """Each controller across the solved games, the best first. Empty for a single game."""
+    shares = defaultdict(list)
+    for record in records:
+        if record["relative_regret"] is not None:
+            shares[record["controller"], record["access"]].append(max(record["relative_regret"], LEAST_SHARE))
+    means = {key: geometric_mean(values) for key, values in shares.items() if len(values) > 1}
+    return [
+        {
+            "controller": name,
+            "access": access,
+            "games": str(len(shares[name, access])),
+            "relative regret": number(mean, 2),
+        }
+        for (name, access), mean in sorted(means.items(), key=lambda item: item[1])
+    ]
 
 
 def _table(rows: list[dict[str, str]], style: str) -> str:
@@ -93,22 +127,40 @@ def terminal(records: list[Record]) -> str:
     parts = []
     for scenario, group in by_scenario(records):
         rows = [{name: printable(text) for name, text in row.items()} for row in cells(group)]
-        remarks = [printable(f"  {record['controller']}: {note}") for record in group for note in notes(record)]
-        parts.append("\n".join([f"{printable(scenario)}  ({heading(group)})", _table(rows, "simple"), *remarks]))
-    return "\n\n".join([*parts, "Ranks are within an access track; rows that a paired test can't separate share one."])
+        remarks = [
+            printable(f"  {record['controller']}: {note}") for record in group for note in notes(record)
+        ]
+        parts.append(
+            "\n".join([f"{printable(scenario)}  ({heading(group)})", _table(rows, "simple"), *remarks])
+        )
+    if across := [{name: printable(text) for name, text in row.items()} for row in overview(records)]:
+        parts.append(f"Across games\n{_table(across, 'simple')}\n{textwrap.fill(SCALE, 100)}")
+    return "\n\n".join(
+        [*parts, "Ranks are within an access track; rows that a paired test can't separate share one."]
+    )
 
 
 def _markdown_text(text: str) -> str:
     """Users' text, with nothing left in it that Markdown or HTML would act on."""
-    text = re.sub(r"([\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|(?<=:)/(?=/)|(?<=www)\.|@)", r"\\\1", html.escape(printable(text), False))
+    text = re.sub(
+        r"([\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|(?<=:)/(?=/)|(?<=www)\.|@)",
+        r"\\\1",
+        html.escape(printable(text), False),
+    )
     return re.sub(r"^(\s*\d*)([-+.)])", r"\1\\\2", text.strip())
 
 
 def markdown(records: list[Record], split: str) -> str:
     parts = [f"<!-- {MARK} from the JSON board. -->\n# Leaderboard ({split} paths)"]
+    if across := [row | {"controller": _markdown_text(row["controller"])} for row in overview(records)]:
+        parts += ["## Across games", SCALE, _table(across, "pipe")]
     for scenario, group in by_scenario(records):
         rows = [row | {"controller": _markdown_text(row["controller"])} for row in cells(group)]
-        remarks = [f"- {_markdown_text(record['controller'] + ': ' + note)}" for record in group for note in notes(record)]
+        remarks = [
+            f"- {_markdown_text(record['controller'] + ': ' + note)}"
+            for record in group
+            for note in notes(record)
+        ]
         parts += [f"## {_markdown_text(scenario)}", heading(group), _table(rows, "pipe"), "\n".join(remarks)]
     return "\n\n".join(filter(None, parts)) + "\n"
 

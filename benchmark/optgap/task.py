@@ -95,7 +95,9 @@ class Task:
             loss = _controlled_loss(game.nominal) if game.nominal else solved_loss(game)
             anchor = 0.0 if game.nominal else game.optimum or 0.0
         with globals_restored():
-            batches = play(game, policy, "validation", paths, self.seed, self._access == "oracle", loss, False)
+            batches = play(
+                game, policy, "validation", paths, self.seed, self._access == "oracle", loss, False
+            )
         self._validation_steps += paths * self.steps
         return anchor - float(sum(batch.per_path["loss"].sum() for batch in batches)) / paths
 

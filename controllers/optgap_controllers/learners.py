@@ -25,6 +25,7 @@ class Neural(optgap.Controller):
 
     network: Literal["ffnn", "lstm", "linear"] = "ffnn"
     hidden: Annotated[Count, Le(4096)] = 64
+    degree: Annotated[int, Ge(0), Le(40)] = 11
     time_inputs: bool = True
     drop: tuple[str, ...] = ()
     envs: Annotated[Count, Le(16_384)] = 256

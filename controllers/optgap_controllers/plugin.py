@@ -1,5 +1,6 @@
 import optgap
 from optgap_controllers import baselines, learners
+from optgap_controllers.sysid.controller import SysidLQR
 
 
 @optgap.hookimpl
@@ -19,4 +20,5 @@ def optgap_register_controllers() -> list[type]:
         learners.GuidedPPO,
         learners.FilteredPPO,
         learners.GuidedResidualPPO,
+        SysidLQR,
     ]

@@ -23,7 +23,16 @@ class UnsolvedBrokerGame(optgap.Game):
                 "the payoff is unbounded on paths that draw a large impact; "
                 "an impact_dispersion above 0 needs a finite max_speed"
             )
-        for shared in ("steps", "horizon", "fields", "noises", "action_low", "action_high", "rare_loss", "plotted"):
+        for shared in (
+            "steps",
+            "horizon",
+            "fields",
+            "noises",
+            "action_low",
+            "action_high",
+            "rare_loss",
+            "plotted",
+        ):
             setattr(self, shared, getattr(quadratic, shared))
         self._moved_by_impact = [quadratic.states.index(name) for name in ("impact", "price")]
         self.rewards = {"first-order": self._first_order_reward}
@@ -66,7 +75,11 @@ class UnsolvedBrokerGame(optgap.Game):
             return 0.0
         # As speed² × (speed / reference)^(exponent − 2); NumPy has a quick path for the square root.
         size = abs(speed)
-        power = size * size ** (options.cost_exponent - 1) * options.reference_speed ** (2 - options.cost_exponent)
+        power = (
+            size
+            * size ** (options.cost_exponent - 1)
+            * options.reference_speed ** (2 - options.cost_exponent)
+        )
         return self.quadratic.cost * options.dt * (power - size * size)
 
     def _correct(self, state: Array, action: Array, after: Array) -> Array | float:
@@ -78,7 +91,9 @@ class UnsolvedBrokerGame(optgap.Game):
             after[:, column] += push
         return after[:, 0] * push - self._extra_cost(action[:, 0])
 
-    def _expected_corrections(self, step: Step, state: Array, action: Array) -> tuple[Array | float, Array | float]:
+    def _expected_corrections(
+        self, step: Step, state: Array, action: Array
+    ) -> tuple[Array | float, Array | float]:
         if not self.options.impact_dispersion:
             return -self._extra_cost(action[:, 0]), 0.0
         # The value is quadratic and the noise additive, so a shift is worth as much as it is at the mean.

@@ -45,7 +45,7 @@ class Equations:
         for (state, source), size in self.shocks.items():
             noise[states.index(state), source] = size
         dynamics = np.stack([self.moves.get(state, self.z[state]) for state in states], axis=1)
-        used = noise.any(axis=0) | np.array([True, "uninformed_flow" in states, True])
+        used = sorted({source for _, source in self.shocks})
         return {
             "states": states,
             "steps": self.z.steps,
@@ -93,8 +93,12 @@ class Market(optgap.Scenario):
                 "signal": z["signal"] * (1 - self.signal_decay * dt),
                 "price": z["price"] + drift * dt,
             },
-            shocks={("signal", SIGNAL_NOISE): self.signal_vol * np.sqrt(dt), ("price", PRICE_NOISE): price_shock},
-            reward=running * dt - self.terminal_penalty * (product(held_next, held_next) - product(held, held)),
+            shocks={
+                ("signal", SIGNAL_NOISE): self.signal_vol * np.sqrt(dt),
+                ("price", PRICE_NOISE): price_shock,
+            },
+            reward=running * dt
+            - self.terminal_penalty * (product(held_next, held_next) - product(held, held)),
             payoff_noise=product(held_next, price_shock * np.eye(3)[PRICE_NOISE]),
         )
 
@@ -102,7 +106,9 @@ class Market(optgap.Scenario):
         """Refuse a grid on which the fastest mode would overshoot in one step."""
         if not self.dt * fastest_rate <= 1 + 1e-9:
             fewest = np.ceil(self.horizon * fastest_rate - 1e-9)
-            raise ValueError(f"steps={self.steps} is too coarse for these options; use at least {fewest:.0f} steps")
+            raise ValueError(
+                f"steps={self.steps} is too coarse for these options; use at least {fewest:.0f} steps"
+            )
 
     def solve(self, kind: type[Any], equations: Equations, inventory: float = 0.0, **extras: Any) -> Any:
         start = [{"price": 100.0, "inventory": inventory}.get(state, 0.0) for state in equations.z.states]

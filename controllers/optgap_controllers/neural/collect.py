@@ -76,7 +76,9 @@ class Collector:
             else:
                 rollout.raw[step] += mean
             rollout.base[step] = base
-            observations, rollout.rewards[step], self._fresh, _, _ = env.step(agent.act(base, rollout.raw[step]))
+            observations, rollout.rewards[step], self._fresh, _, _ = env.step(
+                agent.act(base, rollout.raw[step])
+            )
             self._next = agent.perceive(env.clock, observations)
         return rollout
 
@@ -84,11 +86,15 @@ class Collector:
 class Minibatches:
     """A rollout cut into chunks of consecutive steps, each with the memories that it started from."""
 
-    def __init__(self, rollout: Rollout, memories: list[Array], columns: list[Array], random: np.random.Generator):
+    def __init__(
+        self, rollout: Rollout, memories: list[Array], columns: list[Array], random: np.random.Generator
+    ):
         self._chunk, self._random = len(rollout.rewards) // len(rollout.memories), random
         self._count = rollout.rewards.size // self._chunk
         self._memories = [memory.reshape(self._count, memory.shape[-1]) for memory in memories]
-        self._columns = [self._by_chunk(column) for column in (rollout.inputs[:-1], rollout.fresh[:-1], *columns)]
+        self._columns = [
+            self._by_chunk(column) for column in (rollout.inputs[:-1], rollout.fresh[:-1], *columns)
+        ]
 
     def _by_chunk(self, column: Array) -> Array:
         """(steps, envs, …) as (steps of a chunk, chunks, …)."""

@@ -8,7 +8,6 @@ from optgap import Array, Step
 from optgap_controllers.clock import warped_time
 from optgap_controllers.learners import Neural
 
-
 _LARGEST_URGENT = 10.0
 
 
@@ -48,7 +47,14 @@ class Inputs:
 
 @njit(cache=True)
 def _fill(
-    inputs: Array, steps: Array, figures: Array, columns: Array, centre: Array, weight: Array, clocks: Array, urgency: Array
+    inputs: Array,
+    steps: Array,
+    figures: Array,
+    columns: Array,
+    centre: Array,
+    weight: Array,
+    clocks: Array,
+    urgency: Array,
 ) -> None:
     first, count = clocks.shape[1], len(columns)
     for path in range(len(inputs)):
@@ -59,4 +65,6 @@ def _fill(
             scaled = (figures[path, columns[place]] - centre[place]) * weight[place]
             inputs[path, first + place] = scaled
             if len(urgency):
-                inputs[path, first + count + place] = min(max(scaled * urgency[step], -_LARGEST_URGENT), _LARGEST_URGENT)
+                inputs[path, first + count + place] = min(
+                    max(scaled * urgency[step], -_LARGEST_URGENT), _LARGEST_URGENT
+                )

@@ -8,7 +8,7 @@ from optgap import Array
 
 _kernel = njit(cache=True, fastmath=True, error_model="numpy")
 _inline = njit(inline="always", fastmath=True, error_model="numpy")
-_ONE, _HALF, _SATURATED = np.float32(1), np.float32(0.5), np.float32(7.5)
+_ONE, _HALF, _SATURATED = np.float32(1), np.float32(0.5), np.float32(6)
 
 
 def _lambert_fraction(depth: int) -> list[tuple[np.float32, ...]]:
@@ -19,17 +19,17 @@ def _lambert_fraction(depth: int) -> list[tuple[np.float32, ...]]:
     return [tuple(np.float32(c / bottom.coef[0]) for c in part.coef[::-1]) for part in (top, bottom)]
 
 
-_TOP, _BOTTOM = _lambert_fraction(13)
+_TOP, _BOTTOM = _lambert_fraction(9)
 
 
 @_inline
 def _horner(c: tuple[float, ...], x: float) -> float:
-    return (((((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]) * x + c[5]) * x + c[6]
+    return (((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]
 
 
 @_inline
 def _tanh(x: float) -> float:
-    """Within 1e-6 of tanh, and unlike the library's it vectorises."""
+    """Within 1e-5 of tanh, and unlike the library's it vectorises."""
     held = min(max(x, -_SATURATED), _SATURATED)
     return held * _horner(_TOP, held * held) / _horner(_BOTTOM, held * held)
 
@@ -76,7 +76,9 @@ def lstm_cell(gates: Array, before: Array, cell: Array, squashed: Array, output:
 
 
 @_kernel
-def lstm_cell_back(gates: Array, before: Array, squashed: Array, output_slope: Array, cell_slope: Array) -> None:
+def lstm_cell_back(
+    gates: Array, before: Array, squashed: Array, output_slope: Array, cell_slope: Array
+) -> None:
     """Turn the gates into the slopes of their sums, and `cell_slope` into that of `before`, in place."""
     units = before.shape[1]
     for row in range(len(gates)):
@@ -152,5 +154,7 @@ def advantages(rewards: Array, values: Array, ended: Array, gamma: float, gae_la
     for step in range(len(rewards) - 1, -1, -1):
         for env in range(rewards.shape[1]):
             ahead = values[step + 1, env] + gae_lambda * estimates[step + 1, env]
-            estimates[step, env] = rewards[step, env] - values[step, env] + (0 if ended[step, env] else gamma * ahead)
+            estimates[step, env] = (
+                rewards[step, env] - values[step, env] + (0 if ended[step, env] else gamma * ahead)
+            )
     return estimates[:-1]

@@ -43,7 +43,9 @@ class Network(torch.nn.Module):
     def named(self, flat: Array) -> Weights:
         """Views of a flat array, shaped like the weights."""
         parts = np.split(flat, np.cumsum([np.prod(shape) for shape in self._shapes.values()])[:-1])
-        return {name: part.reshape(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
+        return {
+            name: part.reshape(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
+        }
 
     def run(self, chunks: Chunks) -> tuple[Array, Array, Any]:
         """The outputs as (steps × runs, outputs), the memory afterwards, and a tape for `back`."""
@@ -92,7 +94,9 @@ class FeedForward(Network):
 
     _BLOCK = 512  # rows at a time, so that a layer's output is still in the cache for the next
 
-    def __init__(self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float) -> None:
+    def __init__(
+        self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float
+    ) -> None:
         first = {"first": _orthogonal(random, inputs, hidden), "first_bias": np.zeros(hidden)}
         second = {"second": _orthogonal(random, hidden, hidden), "second_bias": np.zeros(hidden)}
         super().__init__(first | second | _head(random, hidden, outputs, gain))
@@ -114,14 +118,18 @@ class FeedForward(Network):
             inner = _head_back(self.weights, second, slope[block], slopes)
             kernels.tanh_layer_back(inner, second, slopes["second_bias"])
             slopes["second"] += np.dot(first.T, inner)
-            inner = kernels.tanh_layer_back(np.dot(inner, self.weights["second"].T), first, slopes["first_bias"])
+            inner = kernels.tanh_layer_back(
+                np.dot(inner, self.weights["second"].T), first, slopes["first_bias"]
+            )
             slopes["first"] += np.dot(rows.T, inner)
 
 
 class Recurrent(Network):
     """One LSTM layer and a linear head. The rows of `gates` take the last output, the inputs, and 1."""
 
-    def __init__(self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float) -> None:
+    def __init__(
+        self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float
+    ) -> None:
         rows = [_orthogonal(random, hidden, 4 * hidden), 2 * _orthogonal(random, inputs, 4 * hidden)]
         forget_bias = np.repeat([[0.0, 1.0, 0.0, 0.0]], hidden, axis=1)
         super().__init__({"gates": np.vstack([*rows, forget_bias])} | _head(random, hidden, outputs, gain))
@@ -148,7 +156,10 @@ class Recurrent(Network):
     def back(self, tape: Any, slope: Array, slopes: Weights) -> None:
         joined, gates, cells, squashed, hidden, fresh = tape
         shown_slope = _head_back(self.weights, hidden, slope, slopes).reshape(squashed.shape)
-        cell_slope, recurrent = np.zeros_like(cells[0]), np.ascontiguousarray(self.weights["gates"][: self.units].T)
+        cell_slope, recurrent = (
+            np.zeros_like(cells[0]),
+            np.ascontiguousarray(self.weights["gates"][: self.units].T),
+        )
         for step in reversed(range(len(gates))):
             kernels.lstm_cell_back(gates[step], cells[step], squashed[step], shown_slope[step], cell_slope)
             if step:
@@ -165,13 +176,21 @@ class Scheduled(Network):
     size can tune a gain of 0.1 or of 100: near the horizon they differ by that much.
     """
 
-    _KNOTS, _DEGREE = 129, 11
+    _KNOTS = 129
 
-    def __init__(self, random: np.random.Generator, inputs: int, quadratic: bool, outputs: int, gain: float) -> None:
+    def __init__(
+        self,
+        random: np.random.Generator,
+        inputs: int,
+        degree: int,
+        outputs: int,
+        gain: float,
+        quadratic: bool,
+    ) -> None:
         terms = inputs * (inputs + 1) // 2 if quadratic else inputs
-        super().__init__({"series": gain * random.standard_normal((self._DEGREE + 1, outputs, terms))})
-        damping = 1 / np.maximum(1, np.arange(self._DEGREE + 1))
-        self._basis = (chebvander(np.linspace(-1, 1, self._KNOTS), self._DEGREE) * damping).astype(np.float32)
+        super().__init__({"series": gain * random.standard_normal((degree + 1, outputs, terms))})
+        damping = 1 / np.maximum(1, np.arange(degree + 1))
+        self._basis = (chebvander(np.linspace(-1, 1, self._KNOTS), degree) * damping).astype(np.float32)
         self._quadratic, self._tabled = quadratic, b""
 
     def run(self, chunks: Chunks) -> tuple[Array, Array, Any]:

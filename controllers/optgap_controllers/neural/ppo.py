@@ -25,21 +25,28 @@ class Trainer:
 
     def iterate(self, progress: float) -> None:
         rollout = self.collector.collect(progress)
-        self.updater.update(self.minibatches(rollout), rollout.width, self.options.learning_rate * (1 - progress))
+        self.updater.update(
+            self.minibatches(rollout), rollout.width, self.options.learning_rate * (1 - progress)
+        )
 
     def minibatches(self, rollout: Rollout) -> Minibatches:
         options, critic = self.options, self.agent.critic
         rewards = training_rewards(options, self.task, rollout)
         self.task.log(reward_deviation=rewards.std())
         if not self._calibrated or critic is None:
-            self.agent.value_unit[0], self._calibrated = self._typical_return(rewards) / options.reward_scale, True
+            self.agent.value_unit[0], self._calibrated = (
+                self._typical_return(rewards) / options.reward_scale,
+                True,
+            )
         values, memories = np.zeros(rollout.fresh.shape), [rollout.memories]
         if critic:
             values, critic_memories = self._values(critic, rollout)
             memories.append(critic_memories)
         rewards = rewards / self.agent.value_unit
         advantage = advantages(rewards, values, rollout.fresh[1:], options.gamma, options.gae_lambda)
-        log_probability = gaussian(torch.from_numpy(rollout.mean), rollout.width).log_prob(torch.from_numpy(rollout.raw))
+        log_probability = gaussian(torch.from_numpy(rollout.mean), rollout.width).log_prob(
+            torch.from_numpy(rollout.raw)
+        )
         columns = [rollout.raw, log_probability.numpy(), advantage, advantage + values[:-1]]
         return Minibatches(rollout, memories, [c.astype(np.float32) for c in columns], self.collector.random)
 
@@ -54,7 +61,9 @@ class Trainer:
         length = self.collector.chunk if critic.memory_size else min(steps, 16)
         for start in [*range(0, steps, length), steps]:
             span = slice(start, min(start + length, steps) if start < steps else None)
-            value, memory, _ = critic.run(Chunks(rollout.inputs[span], self._critic_memory, rollout.fresh[span]))
+            value, memory, _ = critic.run(
+                Chunks(rollout.inputs[span], self._critic_memory, rollout.fresh[span])
+            )
             values.append(value)
             if start < steps:
                 memories[start // length], self._critic_memory = self._critic_memory, memory

@@ -15,7 +15,9 @@ def training_rewards(options: PPO, task: optgap.Task, rollout: Rollout) -> Array
     clocks, states = rollout.clocks.ravel(), rollout.states.reshape(rollout.clocks.size, -1)
     if options.shaping == "sampled":
         potential = model.value(clocks, states).reshape(rollout.clocks.shape)
-        return rollout.rewards + options.gamma * np.where(rollout.fresh[1:], 0, potential[1:]) - potential[:-1]
+        return (
+            rollout.rewards + options.gamma * np.where(rollout.fresh[1:], 0, potential[1:]) - potential[:-1]
+        )
     clocks, states = clocks[: rollout.rewards.size], states[: rollout.rewards.size]
 
     def lookahead(output: Array) -> tuple[Array, Array]:

@@ -1,0 +1,1 @@
+"""Learning a linear-quadratic model from transitions, and solving it."""
