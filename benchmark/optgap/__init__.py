@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from optgap.api import load as load
     from optgap.api import make_task as make_task
     from optgap.api import run as run
+    from optgap.critic import diagnose_critic as diagnose_critic
     from optgap.environments import VectorEnv as VectorEnv
     from optgap.errors import AccessError as AccessError
     from optgap.errors import BudgetError as BudgetError
@@ -35,6 +36,7 @@ __version__ = "0.1.0"
 
 _PUBLIC = {
     "api": ["load", "make_task", "run"],
+    "critic": ["diagnose_critic"],
     "environments": ["VectorEnv"],
     "errors": ["AccessError", "BudgetError", "InputError"],
     "game": ["Array", "Game", "Step"],

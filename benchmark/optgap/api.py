@@ -46,9 +46,7 @@ def run(
     Bad input raises `optgap.InputError`. A job that fails raises nothing: its row says why.
     """
     lists = _listed(scenarios), _listed(controllers), _listed(plugins)
-    plan = Plan(
-        Request(suite, *lists, seeds, budget, paths, split, out, force, jobs, timeout, shard, scheduler)
-    )
+    plan = Plan(Request(suite, *lists, seeds, budget, paths, split, out, force, jobs, timeout, shard, scheduler))
     for problem in plan.registry.broken:
         warnings.warn(problem, stacklevel=2)
     return Results(execute(plan, quiet), plan.out, lambda row: plan.choices[row.key])
@@ -69,17 +67,13 @@ def load(
     return Results(read_board(Store(folder), split), folder, find)
 
 
-def make_task(
-    scenario: Any, *, access: str = "transitions", seed: int = 0, budget: int = 4_000_000
-) -> "Task":
+def make_task(scenario: Any, *, access: str = "transitions", seed: int = 0, budget: int = 4_000_000) -> "Task":
     """The task that a controller would be handed, for trying `fit` by hand or under a debugger."""
     from optgap.task import Task
 
     (choice,) = choose(Registry(), "scenario", [Wanted(scenario)])
     directory = tempfile.TemporaryDirectory(prefix="optgap-")
-    task = Task(
-        choice.instance().game, resolve("access", access, TRACKS), seed, int(budget), Path(directory.name)
-    )
+    task = Task(choice.instance().game, resolve("access", access, TRACKS), seed, int(budget), Path(directory.name))
     weakref.finalize(task, directory.cleanup)
     return task
 

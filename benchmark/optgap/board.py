@@ -112,9 +112,7 @@ class Row:
 
     def _intervals(self) -> dict[str, Any]:
         losses, realised, optimum = self.figure("loss"), self.figure("realised"), self.game.optimum
-        loss = statistics.mean_loss(
-            losses, self.rare_loss, float(np.median(losses)) if optimum is None else 0.0
-        )
+        loss = statistics.mean_loss(losses, self.rare_loss, float(np.median(losses)) if optimum is None else 0.0)
         plain = statistics.mean_loss(realised, None)
         figures = {
             "payoff_low": -loss.high,
@@ -155,9 +153,7 @@ def mismatch(first: Row, second: Row) -> str | None:
 def advantage(first: Row, second: Row, comparisons: int = 1) -> Interval:
     """The first row's payoff less the second's, paired by path."""
     rare = [row.rare_loss for row in (first, second) if row.rare_loss is not None]
-    return statistics.difference(
-        second.figure("loss"), first.figure("loss"), max(rare, default=None), comparisons
-    )
+    return statistics.difference(second.figure("loss"), first.figure("loss"), max(rare, default=None), comparisons)
 
 
 @dataclass(frozen=True)
@@ -191,9 +187,7 @@ def draw_up(store: Store, plans: list[RowPlan]) -> Board:
     for plan in plans:
         scenarios[plan.scenario].append(Row(plan, [store.latest(plan, seed) for seed in range(plan.seeds)]))
     for rows in scenarios.values():
-        rows.sort(
-            key=lambda row: (not row.ok, row.ok and -row.per_seed["payoff"].mean(), row.plan.controller)
-        )
+        rows.sort(key=lambda row: (not row.ok, row.ok and -row.per_seed["payoff"].mean(), row.plan.controller))
         for track in ("transitions", "nominal"):
             _rank([row for row in rows if row.ok and row.plan.access == track])
     return Board(plans[0].split, [row for rows in scenarios.values() for row in rows])

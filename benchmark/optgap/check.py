@@ -23,18 +23,12 @@ def check_plugin(
     is_file |= Path(target).is_file()
     registry = Registry([*plugins, Path(target)] if is_file else plugins)
     if is_file:
-        wanted = {
-            k: [n for n, e in registry.entries[k].items() if Path(e.origin) == Path(target)] for k in KINDS
-        }
+        wanted = {k: [n for n, e in registry.entries[k].items() if Path(e.origin) == Path(target)] for k in KINDS}
     else:
-        name = resolve(
-            "scenario or controller", parse_spec(target)[0], [n for k in KINDS for n in registry.entries[k]]
-        )
+        name = resolve("scenario or controller", parse_spec(target)[0], [n for k in KINDS for n in registry.entries[k]])
         wanted = {kind: [target] * (name in registry.entries[kind]) for kind in KINDS}
     chosen = {kind: choose(registry, kind, [Wanted(spec) for spec in wanted[kind]]) for kind in KINDS}
-    usual = [Wanted(spec) for spec in wanted["scenario"]] + read_suite(FOLDER / "check.toml").blocks[
-        0
-    ].scenarios
+    usual = [Wanted(spec) for spec in wanted["scenario"]] + read_suite(FOLDER / "check.toml").blocks[0].scenarios
     games = choose(registry, "scenario", [Wanted(spec) for spec in scenarios] or usual)
 
     def trial(choice: Choice, function: Callable, *others: object) -> bool:

@@ -56,7 +56,7 @@ class Parcel:
             if content_digest(Path(self.moved.get(path, path))) != digest:
                 raise RuntimeError(f"{Path(path).name} changed during the run; run again")
         cls, options = pickle.loads(self.pickled)
-        return cls(**_map_paths(options, lambda path: Path(self.moved.get(str(path), path))))
+        return cls(**_map_paths(options, lambda path: Path(self.moved.get(str(path), str(path)))))
 
 
 class Choice:
@@ -71,9 +71,7 @@ class Choice:
         self.options = {name: format_value(value) for name, value in sorted(by_content.items())}
         self.sources = captured or Sources({})
         # What has no source, or no faithful text, can't be recognised again: it gets a key of its own.
-        self.source = (
-            captured.digest() if captured and _is_plain(list(values.values())) else uuid.uuid4().hex[:20]
-        )
+        self.source = captured.digest() if captured and _is_plain(list(values.values())) else uuid.uuid4().hex[:20]
         self.identity = json.dumps([cls.name, cls.__qualname__, self.source, self.options])
 
     @cached_property
@@ -94,9 +92,7 @@ def choose(registry: Registry, kind: str, wanted: list[Wanted]) -> list[Choice]:
     for item in wanted:
         for choice, by_glob in _expand(registry, kind, item):
             if choice.name in named and not by_glob:
-                raise InputError(
-                    f"duplicate {kind} {choice.name!r}; drop one, or give each a label of its own"
-                )
+                raise InputError(f"duplicate {kind} {choice.name!r}; drop one, or give each a label of its own")
             if not by_glob:
                 named.add(choice.name)
             choices.setdefault(choice.name, choice)
@@ -112,11 +108,7 @@ def _expand(registry: Registry, kind: str, item: Wanted) -> Iterator[tuple[Choic
         raise InputError(f"option {min(twice)!r} of {name} is given twice")
     names, by_glob = [name], any(mark in name for mark in "*?[")
     if by_glob:
-        names = [
-            known
-            for known in registry.entries[kind]
-            if fnmatch.fnmatchcase(known.casefold(), name.casefold())
-        ]
+        names = [known for known in registry.entries[kind] if fnmatch.fnmatchcase(known.casefold(), name.casefold())]
         if not names:
             raise unknown(kind, name, registry.entries[kind], " (the glob matches nothing)")
         if item.label and len(names) > 1:
@@ -133,19 +125,13 @@ def _from_object(registry: Registry, kind: str, item: Wanted) -> Choice:
     check_class(kind, cls)
     given = given_options(item.what) if is_instance else {}
     if is_instance and (extra := vars(item.what).keys() - given.keys() - {"game"}):
-        raise InputError(
-            f"{cls.name} has the attribute {min(extra)!r}, which is no option; annotate it in the class"
-        )
+        raise InputError(f"{cls.name} has the attribute {min(extra)!r}, which is no option; annotate it in the class")
     given = convert_options(cls, {**given, **item.options})
     entry, module = registry.entries[kind].get(cls.name), sys.modules.get(cls.__module__)
     if entry and entry.cls is cls:
         return Choice(cls, given, item, entry.capture())
     file = getattr(module, "__file__", None) or ""
-    if (
-        cls.__module__ == "__main__"
-        or not file.endswith(".py")
-        or getattr(module, cls.__name__, None) is not cls
-    ):
+    if cls.__module__ == "__main__" or not file.endswith(".py") or getattr(module, cls.__name__, None) is not cls:
         return Choice(cls, given, item, None)
     return Choice(cls, given, item, sources.capture({cls.__module__: Path(file)}))
 

@@ -25,9 +25,7 @@ def _option(*flags: str, meta: str, help: str) -> typer.models.OptionInfo:
 Scenarios = Annotated[
     list[str] | None, _option("-s", "--scenario", meta="SPEC", help="name, name:option=value, or a glob.")
 ]
-Controllers = Annotated[
-    list[str] | None, _option("-c", "--controller", meta="SPEC", help="As for a scenario.")
-]
+Controllers = Annotated[list[str] | None, _option("-c", "--controller", meta="SPEC", help="As for a scenario.")]
 Plugins = Annotated[list[Path] | None, _option("--plugin", meta="FILE", help="A plugin file to load.")]
 SplitName = Annotated[str | None, _option("--split", meta="test|tune", help="The paths that are scored on.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
@@ -54,9 +52,7 @@ def list_command(
 
 @app.command()
 def run(
-    suite: Annotated[
-        str | None, typer.Argument(metavar="[SUITE]", help="quick, paper, full or FILE.toml.")
-    ] = None,
+    suite: Annotated[str | None, typer.Argument(metavar="[SUITE]", help="quick, paper, full or FILE.toml.")] = None,
     scenario: Scenarios = None,
     controller: Controllers = None,
     plugin: Plugins = None,
@@ -64,17 +60,13 @@ def run(
     budget: Annotated[str | None, _option(meta="N", help="Training transitions for each seed.")] = None,
     paths: Annotated[str | None, _option(meta="N", help="Paths to score on.")] = None,
     split: SplitName = None,
-    out: Annotated[
-        Path | None, _option(meta="DIR", help="The result folder; optgap-results by default.")
-    ] = None,
+    out: Annotated[Path | None, _option(meta="DIR", help="The result folder; optgap-results by default.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Run the jobs that are cached too.")] = False,
     jobs: Annotated[
         str | None, _option("-j", "--jobs", meta="N", help="Worker processes; all cores by default.")
     ] = None,
     timeout: Annotated[str | None, _option(meta="SECONDS", help="Fail a job that takes longer.")] = None,
-    shard: Annotated[
-        str | None, _option(meta="I/N", help="Run only the I-th of N shares of the jobs.")
-    ] = None,
+    shard: Annotated[str | None, _option(meta="I/N", help="Run only the I-th of N shares of the jobs.")] = None,
     scheduler: Annotated[str | None, _option(meta="ADDRESS", help="Run the jobs on a Dask cluster.")] = None,
 ) -> None:
     """Fit and score every controller on every scenario, and print the leaderboard."""
@@ -83,9 +75,7 @@ def run(
     from optgap.runner import execute
 
     lists = scenario or [], controller or [], plugin or []
-    plan = Plan(
-        Request(suite, *lists, seeds, budget, paths, split, out, force, jobs, timeout, shard, scheduler)
-    )
+    plan = Plan(Request(suite, *lists, seeds, budget, paths, split, out, force, jobs, timeout, shard, scheduler))
     _warn(plan.registry.broken)
     board = execute(plan)
     print(tables.terminal(board.records))
@@ -95,9 +85,7 @@ def run(
 
 @app.command()
 def check(
-    target: Annotated[
-        str, typer.Argument(metavar="FILE.py|NAME", help="A plugin file, a controller or a scenario.")
-    ],
+    target: Annotated[str, typer.Argument(metavar="FILE.py|NAME", help="A plugin file, a controller or a scenario.")],
     scenario: Scenarios = None,
     plugin: Plugins = None,
     timeout: Annotated[str, _option(meta="SECONDS", help="For each class; 120 by default.")] = "120",
@@ -111,13 +99,9 @@ def check(
 @app.command()
 def compare(
     directory: Folder,
-    controller: Annotated[
-        list[str] | None, _option("-c", "--controller", meta="NAME", help="Give two.")
-    ] = None,
+    controller: Annotated[list[str] | None, _option("-c", "--controller", meta="NAME", help="Give two.")] = None,
     baseline: Annotated[Path | None, _option(meta="DIR", help="Compare row by row with this folder.")] = None,
-    margin: Annotated[
-        str | None, _option(meta="X", help="Exit 1 if a payoff may have fallen by more.")
-    ] = None,
+    margin: Annotated[str | None, _option(meta="X", help="Exit 1 if a payoff may have fallen by more.")] = None,
     split: SplitName = None,
 ) -> None:
     """Say whether one controller really beats another, or one board another."""
@@ -142,9 +126,7 @@ def compare(
 def report(
     directory: Folder,
     split: SplitName = None,
-    out: Annotated[
-        Path | None, _option(meta="DIR", help="Where to write; the result folder by default.")
-    ] = None,
+    out: Annotated[Path | None, _option(meta="DIR", help="Where to write; the result folder by default.")] = None,
 ) -> None:
     """Write an HTML page, a LaTeX table and PDF figures for a whole folder."""
     from optgap.board import read_board
@@ -181,9 +163,7 @@ def main() -> None:
     except typer.TyperException as error:
         status = _fail(error.format_message(), 2)
     except OSError as error:
-        status = _fail(
-            f"{error.strerror}: {error.filename!r}. Finished jobs are kept; mend it and run again", 1
-        )
+        status = _fail(f"{error.strerror}: {error.filename!r}. Finished jobs are kept; mend it and run again", 1)
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     if status == 130:

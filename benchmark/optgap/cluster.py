@@ -39,7 +39,8 @@ def run_on_cluster(
         raise InputError(f"can't reach a Dask scheduler at {address!r}: {one_line(error)}") from None
     run = uuid.uuid4().hex
     with client:
-        contents, jobs = {}, {}
+        contents: dict[str, object] = {}
+        jobs = {}
         for job, order in orders:
             if isinstance(order, Outcome):
                 keep(job, order)
@@ -83,9 +84,7 @@ def _perform(run: str, pickled: bytes, sent: dict[str, dict[str, bytes]], timeou
         def here(parcel: Parcel) -> Parcel:
             return replace(parcel, moved={path: str(moved[path]) for path in parcel.files})
 
-        local = Order(
-            order.row, order.seed, here(order.scenario), here(order.controller), moved[str(order.solved)]
-        )
+        local = Order(order.row, order.seed, here(order.scenario), here(order.controller), moved[str(order.solved)])
         return perform(worker, local, timeout)
 
 

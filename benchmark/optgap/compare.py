@@ -57,8 +57,7 @@ def _named(board: Board, typed: list[str]) -> list[str]:
     by_spec = {_unordered(row.plan.controller_spec): row.plan.controller for row in board.rows}
     names = list(dict.fromkeys(row.plan.controller for row in board.rows))
     return [
-        name if name in names else by_spec.get(_unordered(name)) or resolve("controller", name, names)
-        for name in typed
+        name if name in names else by_spec.get(_unordered(name)) or resolve("controller", name, names) for name in typed
     ]
 
 
@@ -79,9 +78,7 @@ def _unordered(spec: str) -> frozenset[tuple[str, str]]:
 def compare_controllers(board: Board, typed: list[str]) -> Comparison:
     """Two controllers on each scenario that has both; with none named, each track's best against the rest."""
     if len(typed) not in (0, 2):
-        raise InputError(
-            "name two controllers, as -c A -c B, or none to compare each track's best with the rest"
-        )
+        raise InputError("name two controllers, as -c A -c B, or none to compare each track's best with the rest")
     names = _named(board, typed)
     pairs: list[tuple[Row, Row]] = []
     count = 0
@@ -95,9 +92,7 @@ def compare_controllers(board: Board, typed: list[str]) -> Comparison:
             pairs += [(ranked[0], row) for row in ranked[1:]]
             count += math.comb(len(ranked), 2)  # the best was picked by the data
     if not pairs:
-        raise InputError(
-            "no scenario has both controllers" if names else "no track has two rows; name two with -c"
-        )
+        raise InputError("no scenario has both controllers" if names else "no track has two rows; name two with -c")
     lines, scenario = [], None
     for first, second in pairs:
         if scenario != (scenario := first.plan.scenario):
@@ -141,9 +136,7 @@ def compare_boards(board: Board, baseline: Board, typed: list[str], margin: floa
             if row.plan.budget != before.plan.budget and row.plan.seeded:
                 lines.append(f"    the budgets differ: {row.plan.budget:,} and {before.plan.budget:,}")
             if fault := margin is not None and gain.low < -margin:
-                lines.append(
-                    f"    it may have worsened by {number(-gain.low)}, which is more than the margin"
-                )
+                lines.append(f"    it may have worsened by {number(-gain.low)}, which is more than the margin")
         else:
             status, reason = row.state if row else ("missing", "only the baseline has it")
             fault = status in ("failed", "missing") or (status == "n/a" and before is not None and before.ok)

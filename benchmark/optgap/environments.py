@@ -56,9 +56,7 @@ class _Episodes:
 
     def advance(self, chosen: object) -> Array:
         if self.clock is None:
-            raise gymnasium.error.ResetNeeded(
-                "call reset() before step(), and again when an episode has ended"
-            )
+            raise gymnasium.error.ResetNeeded("call reset() before step(), and again when an episode has ended")
         action = execute(chosen, self.low, self.high, self.clipped, self.clock)
         self.terms.charge(self.size)
         state, reward, *_ = self.game.step(self.clock, self.state, action, self.noise(self.size))

@@ -62,9 +62,7 @@ def solve(scratch: Path, row: RowPlan, scenario: Parcel, destination: Path) -> s
     pickled = cloudpickle.dumps(game)  # before it is played, which fills its caches
     arrays, nominal_regret = {}, None
     if game.gives("analytic"):
-        arrays["analytic_sample"] = score(game, rule_of(game), row.split, 1, oracle=True).sample.astype(
-            np.float32
-        )
+        arrays["analytic_sample"] = score(game, rule_of(game), row.split, 1, oracle=True).sample.astype(np.float32)
     if game.nominal and game.optimum is not None and game.nominal.gives("analytic"):
         frozen = score(game, rule_of(game.nominal), row.split, row.paths, oracle=True)
         nominal_regret = float(frozen.per_path["loss"].mean())
@@ -94,9 +92,7 @@ def require_complete(game: object) -> None:
     for name in ("start", "observe", "step"):
         if not game.gives(name):
             raise TypeError(f"the game needs the method {name!r}")
-    if game.gives("value") != game.gives("lookahead") or (
-        game.optimum is not None and not game.gives("value")
-    ):
+    if game.gives("value") != game.gives("lookahead") or (game.optimum is not None and not game.gives("value")):
         raise TypeError("the game must give value and lookahead together, and both if it gives an optimum")
     if not np.isfinite([game.optimum or 0, game.floor or 0, game.rare_loss, game.horizon]).all():
         raise TypeError("the game's optimum, floor, rare_loss and horizon must be finite")
@@ -121,9 +117,7 @@ def wandering(game: Game) -> Policy:
 def enter(core: str, *parcels: Parcel) -> None:
     """Give this job its own code, and undo the settings that an earlier job may have left in torch."""
     if core != sources.core_digest():
-        raise RuntimeError(
-            "the worker has another version of optgap than the run; install the same, or restart"
-        )
+        raise RuntimeError("the worker has another version of optgap than the run; install the same, or restart")
     if torch := sys.modules.get("torch"):
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)
@@ -181,6 +175,4 @@ def _fit_and_score(scratch: Path, order: Order) -> Outcome:
         curve_names=list(curves),
         arrays=arrays,
     )
-    return Outcome(
-        encode(result), b"", {name: file.read_bytes() for name, file in files_under(directory).items()}
-    )
+    return Outcome(encode(result), b"", {name: file.read_bytes() for name, file in files_under(directory).items()})

@@ -19,9 +19,7 @@ def _summary(cls: type) -> str:
 
 def overview(registry: Registry) -> str:
     scenarios, controllers = registry.entries["scenario"].items(), registry.entries["controller"].items()
-    suites = [
-        (name, (FOLDER / f"{name}.toml").read_text("utf-8").partition("\n")[0][2:]) for name in BUILT_IN
-    ]
+    suites = [(name, (FOLDER / f"{name}.toml").read_text("utf-8").partition("\n")[0][2:]) for name in BUILT_IN]
     return "\n".join(
         [
             "Scenarios",
@@ -43,6 +41,4 @@ def details(registry: Registry, name: str) -> str:
         for option in option_types(cls)
     ]
     about = f"{cls.name}: {inspect.cleandoc(cls.__doc__ or '')}"
-    return "\n".join(
-        [about, "\nOptions and their defaults" if options else "\nIt has no options.", *_aligned(options)]
-    )
+    return "\n".join([about, "\nOptions and their defaults" if options else "\nIt has no options.", *_aligned(options)])

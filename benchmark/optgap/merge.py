@@ -34,11 +34,7 @@ def merge(folders: list[Path], out: Path, with_files: bool = True) -> list[Board
     for row, held in zip(rows, holders.values(), strict=True):
         for seed in range(row.seeds):
             found = [stored for store, _ in held if (stored := store.latest(row, seed))]
-            copies += (
-                [(row, seed, min(found, key=lambda stored: stored.result.status == "failed"))]
-                if found
-                else []
-            )
+            copies += [(row, seed, min(found, key=lambda stored: stored.result.status == "failed"))] if found else []
     target.record(rows)
     for row, seed, best in copies:
         present = target.latest(row, seed)

@@ -48,10 +48,11 @@ def option_types(cls: type) -> dict[str, Any]:
 
 
 def given_options(instance: Configurable) -> dict[str, Any]:
-    return {name: value for name, value in vars(instance).items() if name in option_types(type(instance))}
+    cls: type = type(instance)
+    return {name: value for name, value in vars(instance).items() if name in option_types(cls)}
 
 
-def resolved_options(cls: type[Configurable], given: Mapping[str, Any]) -> dict[str, Any]:
+def resolved_options(cls: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Every option's value, defaults included."""
     for name in option_types(cls):
         if name not in given and not hasattr(cls, name):
@@ -59,7 +60,7 @@ def resolved_options(cls: type[Configurable], given: Mapping[str, Any]) -> dict[
     return {name: given[name] if name in given else getattr(cls, name) for name in option_types(cls)}
 
 
-def convert_options(cls: type[Configurable], options: Mapping[str, Any]) -> dict[str, Any]:
+def convert_options(cls: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     hints, converted = option_types(cls), {}
     for typed, value in options.items():
         name = resolve("option", typed, hints, f" of {cls.name}")
@@ -137,9 +138,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
     for part in split_outside_brackets(rest):
         option, equals, value = (piece.strip() for piece in part.partition("="))
         if not equals:
-            raise InputError(
-                f"{part!r} in {spec!r} is not option=value; write decimals as 0.5 and lists as [a,b]"
-            )
+            raise InputError(f"{part!r} in {spec!r} is not option=value; write decimals as 0.5 and lists as [a,b]")
         if option in options:
             raise InputError(f"option {option!r} is given twice in {spec!r}")
         options[option] = value
@@ -158,7 +157,7 @@ def format_value(value: Any) -> str:
     return f'"{text}"' if text != text.strip() or any(mark in text for mark in ",[]()'") else text
 
 
-def canonical_spec(cls: type[Configurable], given: Mapping[str, Any]) -> str:
+def canonical_spec(cls: Any, given: Mapping[str, Any]) -> str:
     """The name, and the options that differ from the class's defaults, sorted."""
     changed = [
         f"{name}={format_value(value)}"

@@ -66,9 +66,7 @@ class Plan:
         self.workers = _setting(request.jobs, Annotated[int, Ge(1), Le(limits.WORKERS)], "jobs (-j)", cores)
         index, shards = _shard(request.shard)
         flags = {key: getattr(request, key) for key in PROTOCOL}
-        protocol = {
-            key: convert(value, PROTOCOL[key], key) for key, value in flags.items() if value is not None
-        }
+        protocol = {key: convert(value, PROTOCOL[key], key) for key, value in flags.items() if value is not None}
 
         file = FOLDER / ("bare.toml" if request.scenarios or request.controllers else "quick.toml")
         file = file if request.suite is None else find_suite(str(request.suite))
@@ -90,8 +88,7 @@ class Plan:
     def _with_plugin_files(self, block: Block) -> Block:
         """A built-in suite takes in what the plugin files register."""
         scenarios, controllers = (
-            [Wanted(name) for name, entry in self.registry.entries[kind].items() if entry.from_file]
-            for kind in KINDS
+            [Wanted(name) for name, entry in self.registry.entries[kind].items() if entry.from_file] for kind in KINDS
         )
         return Block(block.scenarios + scenarios, block.controllers + controllers, block.protocol)
 
@@ -108,9 +105,7 @@ class Plan:
                     raise InputError(f"there is no {kind} to run; list one in the suite or give -{kind[0]}")
                 for choice in choices:
                     if named.setdefault((kind, choice.name), choice.spec) != choice.spec:
-                        raise InputError(
-                            f"duplicate name {choice.name!r}: it stands for two different {kind}s"
-                        )
+                        raise InputError(f"duplicate name {choice.name!r}: it stands for two different {kind}s")
             seeds = sum(block.protocol["seeds"] if c.cls.seeded else 1 for c in controllers)
             _check_size(len(jobs) + len(scenarios) * seeds, block.protocol["paths"])
             for controller in controllers:
@@ -120,10 +115,7 @@ class Plan:
                         pairs.add((scenario.name, controller.name))
                         row = self._row(scenario, controller, block.protocol)
                         scoring = 0.1 + row.paths / 4_000
-                        jobs += [
-                            Job(row, seed, scenario, controller, seconds + scoring)
-                            for seed in range(row.seeds)
-                        ]
+                        jobs += [Job(row, seed, scenario, controller, seconds + scoring) for seed in range(row.seeds)]
         order = {name: place for place, name in enumerate(named)}
         self.rows.sort(key=lambda row: order["scenario", row.scenario])
         return jobs
@@ -131,9 +123,7 @@ class Plan:
     def _row(self, scenario: Choice, controller: Choice, protocol: dict[str, int]) -> RowPlan:
         for name, module in scenario.sources.modules.items():
             if controller.sources.modules.get(name, module).text != module.text:
-                raise InputError(
-                    f"{scenario.name} and {controller.name} import two different modules named {name}"
-                )
+                raise InputError(f"{scenario.name} and {controller.name} import two different modules named {name}")
         budget, paths, cls = protocol["budget"], protocol["paths"], controller.cls
         covered = [core_digest(), scenario.identity, controller.identity, budget, self.split, paths]
         row = RowPlan(
@@ -173,9 +163,7 @@ def _check_size(jobs: int, paths: int) -> None:
     if jobs > limits.JOBS:
         raise InputError(f"the run has {jobs:,} jobs or more; the limit is {limits.JOBS:,}")
     if jobs * paths > limits.PATH_FIGURES:
-        raise InputError(
-            f"the run has {jobs:,} jobs of {paths:,} paths; the limit is {limits.PATH_FIGURES:,} in all"
-        )
+        raise InputError(f"the run has {jobs:,} jobs of {paths:,} paths; the limit is {limits.PATH_FIGURES:,} in all")
 
 
 def _expected_seconds(controller: Choice, budget: int) -> float:

@@ -20,10 +20,7 @@ class Progress:
         self._running: dict[str, tuple[Any, float]] = {}
         self._started, self._lock = time.monotonic(), threading.Lock()
         self._bars: Any = None
-        self._say(
-            f"{len(pending)} of {asked} jobs to run"
-            + (", the rest are cached" if len(pending) < asked else "")
-        )
+        self._say(f"{len(pending)} of {asked} jobs to run" + (", the rest are cached" if len(pending) < asked else ""))
         if pending and not quiet and sys.stderr.isatty():
             from rich import console, progress
 
@@ -48,11 +45,7 @@ class Progress:
         with self._lock:
             bar, work = self._running.get(job.name, (None, 0.0))
             if self._bars is not None:
-                bar = (
-                    self._bars.add_task(printable(job.name), total=job.expected_seconds)
-                    if bar is None
-                    else bar
-                )
+                bar = self._bars.add_task(printable(job.name), total=job.expected_seconds) if bar is None else bar
                 self._bars.update(bar, completed=work)
                 self._bars.update(self._overall, completed=self._work_done(), description=self._status())
             self._running[job.name] = bar, max(work, share * job.expected_seconds)

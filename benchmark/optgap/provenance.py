@@ -33,9 +33,7 @@ def _commit() -> str:
             git = ["git", "-C", str(checkout)]
             head = subprocess.run([*git, "rev-parse", "HEAD"], capture_output=True, text=True).stdout.strip()
             code = ["benchmark", "scenarios", "controllers"]
-            edited = subprocess.run(
-                [*git, "diff", "--quiet", "HEAD", "--", *code], capture_output=True
-            ).returncode
+            edited = subprocess.run([*git, "diff", "--quiet", "HEAD", "--", *code], capture_output=True).returncode
             return head + ("+edits" if edited else "")
     origin = json.loads(importlib.metadata.distribution("optgap").read_text("direct_url.json") or "{}")
     return origin.get("vcs_info", {}).get("commit_id", "unknown")

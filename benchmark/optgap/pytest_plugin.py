@@ -8,9 +8,7 @@ SINGLE = ("seeds", "budget", "paths", "split", "out", "timeout", "shard")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("optgap", "optgap (each --optgap-X is `optgap run`'s --X)")
-    group.addoption(
-        "--optgap", nargs="?", const="", metavar="SUITE", help="run a suite's jobs in place of tests"
-    )
+    group.addoption("--optgap", nargs="?", const="", metavar="SUITE", help="run a suite's jobs in place of tests")
     for name in REPEATED:
         group.addoption(f"--optgap-{name}", action="append", default=[], metavar=name.upper())
     for name in SINGLE:

@@ -147,9 +147,7 @@ def _is_whole(result: Result, paths: int) -> bool:
     return result.status != "ok" or (
         result.game is not None
         and {"path.loss", "path.realised", "path.clipped", "profile", "sample", *curves} <= arrays.keys()
-        and all(
-            figures.shape == (paths,) and (abs(figures) < 1e100).all() for figures in result.per_path.values()
-        )
+        and all(figures.shape == (paths,) and (abs(figures) < 1e100).all() for figures in result.per_path.values())
         and all(arrays[name].shape[1:] == (2,) for name in curves)
         and all(arrays[name].shape[1:] == (3,) for name in arrays if name.endswith("sample"))
         and arrays["profile"].ndim == 1

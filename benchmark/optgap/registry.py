@@ -60,9 +60,7 @@ class Registry:
 
     def _add_file(self, path: Path) -> None:
         if not path.is_file():
-            raise InputError(
-                f"plugin file {str(path)!r} {'is not a file' if path.exists() else 'does not exist'}"
-            )
+            raise InputError(f"plugin file {str(path)!r} {'is not a file' if path.exists() else 'does not exist'}")
         file, search_path = path.resolve(), list(sys.path)
         name = sources.FILE_PLUGIN + sources.digest_of([bytes(file)])
         try:
@@ -84,9 +82,7 @@ class Registry:
             captured = Sources(sources.capture(roots | {name: file}).modules | captured.modules)
             self._add(module, str(path), lambda: captured, True)
         except (Exception, SystemExit) as error:
-            raise InputError(
-                f"plugin file {str(path)!r} is broken: {one_line(error)}{place_of(error)}"
-            ) from None
+            raise InputError(f"plugin file {str(path)!r} is broken: {one_line(error)}{place_of(error)}") from None
         finally:
             sys.path[:] = search_path
             sources.stop_serving()
@@ -115,7 +111,7 @@ class Registry:
             self.entries[kind] |= found[kind]
 
 
-def check_class(kind: str, cls: object) -> None:
+def check_class(kind: str, cls: Any) -> None:
     base = KINDS[kind]
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{cls!r} is not a subclass of optgap.{base.__name__}")
@@ -124,4 +120,4 @@ def check_class(kind: str, cls: object) -> None:
         raise InputError(f'{cls.__name__} needs a name such as name = "my-{kind}", without any of : * ? [ ]')
     if issubclass(cls, Controller) and cls.access not in TRACKS:
         raise unknown("access", str(cls.access), TRACKS, f" of {name}")
-    option_types(cls)
+    option_types(cls)  # type: ignore[arg-type]

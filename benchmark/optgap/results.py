@@ -23,9 +23,7 @@ _NAMES = ["scenario", "controller", "seed"]
 class Results:
     """What `optgap.run` and `optgap.load` return. `directory` is the result folder."""
 
-    def __init__(
-        self, board: Board, directory: Path, find: Callable[[RowPlan], tuple[Choice, Choice]]
-    ) -> None:
+    def __init__(self, board: Board, directory: Path, find: Callable[[RowPlan], tuple[Choice, Choice]]) -> None:
         self._board, self.directory, self._find = board, directory, find
 
     @cached_property
@@ -55,7 +53,7 @@ class Results:
             loss, realised = figures.pop("loss"), figures.pop("realised")
             named = {"seed": seed, "path": path, "payoff": row.payoff, "realised_payoff": realised}
             named["regret"] = loss if row.game.optimum is not None else np.full(loss.shape, np.nan)
-            columns = {name: values.ravel() for name, values in (named | figures | named).items()}
+            columns = {name: np.ravel(values) for name, values in (named | figures | named).items()}
             return pd.DataFrame({"scenario": row.plan.scenario, "controller": row.plan.controller} | columns)
 
         frames = [frame(row) for row in self._finished]
@@ -96,9 +94,7 @@ class Results:
     def _repr_html_(self) -> str:
         parts = []
         for scenario, group in tables.by_scenario(self._board.records):
-            table = pd.DataFrame(tables.cells(group)).assign(
-                notes=["; ".join(tables.notes(r)) for r in group]
-            )
+            table = pd.DataFrame(tables.cells(group)).assign(notes=["; ".join(tables.notes(r)) for r in group])
             title = f"<p><b>{html.escape(scenario)}</b> ({tables.heading(group)})</p>"
             parts.append(title + table.to_html(index=False))
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -38,22 +38,16 @@ class Score:
     noise_digest: str
 
 
-def score(
-    game: Game, policy: Policy, split: str, paths: int, *, seed: int = 0, oracle: bool = False
-) -> Score:
+def score(game: Game, policy: Policy, split: str, paths: int, *, seed: int = 0, oracle: bool = False) -> Score:
     """Score a policy by the estimate of least variance that the game allows."""
     solved = game.gives("lookahead")
-    batches = play(
-        game, policy, split, paths, seed, oracle, solved_loss(game) if solved else plain_loss, True
-    )
+    batches = play(game, policy, split, paths, seed, oracle, solved_loss(game) if solved else plain_loss, True)
     per_path = {name: np.concatenate([b.per_path[name] for b in batches]) for name in batches[0].per_path}
     for name, figures in per_path.items():
         if not (abs(figures) < 1e100).all():  # so that their squares and sums stay finite too
             raise PolicyError(f"the simulation overflowed: a path's {name} is not a finite figure")
     digest = hashlib.sha256("".join(batch.noise_digest for batch in batches).encode()).hexdigest()[:16]
-    return Score(
-        per_path, sum(batch.profile for batch in batches) / np.float64(paths), batches[0].sample, digest
-    )
+    return Score(per_path, sum(batch.profile for batch in batches) / np.float64(paths), batches[0].sample, digest)
 
 
 def plain_loss(step: int, state: Array, action: Array, noise: Array, reward: Array) -> Array:
@@ -107,13 +101,9 @@ def play(
         per_path = {"loss": totals[0], "realised": totals[1], "clipped": clipped}
         if compare:
             per_path["action_error"] = totals[2] / (game.steps * len(low))
-        per_path |= {
-            name: own for name, own in game.metrics(state, totals[2]).items() if name not in per_path
-        }
+        per_path |= {name: own for name, own in game.metrics(state, totals[2]).items() if name not in per_path}
         # The last draws depend on every draw before them, so they stand for the whole stream.
-        batches.append(
-            Score(per_path, profile, np.array(sample), hashlib.sha256(noise.tobytes()).hexdigest())
-        )
+        batches.append(Score(per_path, profile, np.array(sample), hashlib.sha256(noise.tobytes()).hexdigest()))
     return batches
 
 

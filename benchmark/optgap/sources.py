@@ -37,9 +37,7 @@ class Sources:
         named = sorted(
             ("" if name.startswith(FILE_PLUGIN) else name, m.text or b"") for name, m in self.modules.items()
         )
-        return digest_of(
-            part for name, text in named for part in (name.encode(), text.replace(b"\r\n", b"\n"))
-        )
+        return digest_of(part for name, text in named for part in (name.encode(), text.replace(b"\r\n", b"\n")))
 
 
 def digest_of(parts: Iterable[bytes]) -> str:
@@ -68,9 +66,7 @@ def capture(roots: dict[str, Path], folders: Sequence[str] = (), installed: bool
     def locate(name: str) -> Path | None:
         if name not in places:
             parent, _, last = name.rpartition(".")
-            places[name] = (
-                _inside(locate(parent), last) if parent else _top_level(name, folders, own_packages)
-            )
+            places[name] = _inside(locate(parent), last) if parent else _top_level(name, folders, own_packages)
         return places[name]
 
     waiting = list(roots)
@@ -146,9 +142,7 @@ class _Finder:
         loader = _Loader(name, location)
         loader.text = self.modules[name].text or b""
         folder = [str(Path(location).parent)] if Path(location).name == "__init__.py" else None
-        return importlib.util.spec_from_file_location(
-            name, location, loader=loader, submodule_search_locations=folder
-        )
+        return importlib.util.spec_from_file_location(name, location, loader=loader, submodule_search_locations=folder)
 
 
 _finder = _Finder()

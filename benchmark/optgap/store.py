@@ -60,9 +60,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def require_own(path: Path, mark: bytes) -> None:
     """Refuse to replace a file that lacks the mark which optgap puts in what it writes."""
     if os.path.lexists(path) and (path.is_symlink() or not path.is_file() or mark not in path.read_bytes()):
-        raise InputError(
-            f"optgap did not write {str(path)!r} and won't replace it; move it, or use another folder"
-        )
+        raise InputError(f"optgap did not write {str(path)!r} and won't replace it; move it, or use another folder")
 
 
 def own_folder(path: Path) -> Path:

@@ -79,14 +79,11 @@ def _suite(document: dict[str, Any], folder: Path) -> Suite:
         Block(
             [wanted for item in _items(table.get("scenarios", [])) for wanted in wanted_by(item, folder)],
             [wanted for item in _items(table.get("controllers", [])) for wanted in wanted_by(item, folder)],
-            _DEFAULT_PROTOCOL
-            | {key: convert(table[key], PROTOCOL[key], key) for key in PROTOCOL if key in table},
+            _DEFAULT_PROTOCOL | {key: convert(table[key], PROTOCOL[key], key) for key in PROTOCOL if key in table},
         )
         for table in tables
     ]
-    plugins = [
-        folder / convert(file, Path, "a plugin").expanduser() for file in _items(top.get("plugins", []))
-    ]
+    plugins = [folder / convert(file, Path, "a plugin").expanduser() for file in _items(top.get("plugins", []))]
     return Suite(blocks, plugins, convert(top.get("split", "test"), Split, "split"))
 
 

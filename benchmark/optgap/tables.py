@@ -54,11 +54,8 @@ def notes(record: Record) -> list[str]:
     warnings = {
         "pretrained, outside the budget": record["pretrained"],
         "the interval is for this seed only": record["this_seed_only"],
-        "its realised payoff disagrees with its payoff: the scenario's solver is wrong": record[
-            "realised_disagrees"
-        ],
-        "unranked: its paths or game differ from the other rows'": not record["rank"]
-        and record["access"] != "oracle",
+        "its realised payoff disagrees with its payoff: the scenario's solver is wrong": record["realised_disagrees"],
+        "unranked: its paths or game differ from the other rows'": not record["rank"] and record["access"] != "oracle",
     }
     return [warning for warning, applies in warnings.items() if applies]
 
@@ -73,9 +70,7 @@ def heading(records: list[Record]) -> str:
 
 def cells(records: list[Record]) -> list[dict[str, str]]:
     """One scenario's rows as people read them. Columns that would be empty are left out."""
-    measure, digits = (
-        ("regret", 3) if any(record["optimum"] is not None for record in records) else ("payoff", 5)
-    )
+    measure, digits = ("regret", 3) if any(record["optimum"] is not None for record in records) else ("payoff", 5)
     table = []
     for record in records:
         row = {
@@ -95,9 +90,7 @@ def cells(records: list[Record]) -> list[dict[str, str]]:
 
 
 def by_scenario(records: list[Record]) -> list[tuple[str, list[Record]]]:
-    return [
-        (name, list(group)) for name, group in itertools.groupby(records, lambda record: record["scenario"])
-    ]
+    return [(name, list(group)) for name, group in itertools.groupby(records, lambda record: record["scenario"])]
 
 
 def overview(records: list[Record]) -> list[dict[str, str]]:
@@ -127,17 +120,11 @@ def terminal(records: list[Record]) -> str:
     parts = []
     for scenario, group in by_scenario(records):
         rows = [{name: printable(text) for name, text in row.items()} for row in cells(group)]
-        remarks = [
-            printable(f"  {record['controller']}: {note}") for record in group for note in notes(record)
-        ]
-        parts.append(
-            "\n".join([f"{printable(scenario)}  ({heading(group)})", _table(rows, "simple"), *remarks])
-        )
+        remarks = [printable(f"  {record['controller']}: {note}") for record in group for note in notes(record)]
+        parts.append("\n".join([f"{printable(scenario)}  ({heading(group)})", _table(rows, "simple"), *remarks]))
     if across := [{name: printable(text) for name, text in row.items()} for row in overview(records)]:
         parts.append(f"Across games\n{_table(across, 'simple')}\n{textwrap.fill(SCALE, 100)}")
-    return "\n\n".join(
-        [*parts, "Ranks are within an access track; rows that a paired test can't separate share one."]
-    )
+    return "\n\n".join([*parts, "Ranks are within an access track; rows that a paired test can't separate share one."])
 
 
 def _markdown_text(text: str) -> str:
@@ -157,9 +144,7 @@ def markdown(records: list[Record], split: str) -> str:
     for scenario, group in by_scenario(records):
         rows = [row | {"controller": _markdown_text(row["controller"])} for row in cells(group)]
         remarks = [
-            f"- {_markdown_text(record['controller'] + ': ' + note)}"
-            for record in group
-            for note in notes(record)
+            f"- {_markdown_text(record['controller'] + ': ' + note)}" for record in group for note in notes(record)
         ]
         parts += [f"## {_markdown_text(scenario)}", heading(group), _table(rows, "pipe"), "\n".join(remarks)]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -95,9 +95,7 @@ class Task:
             loss = _controlled_loss(game.nominal) if game.nominal else solved_loss(game)
             anchor = 0.0 if game.nominal else game.optimum or 0.0
         with globals_restored():
-            batches = play(
-                game, policy, "validation", paths, self.seed, self._access == "oracle", loss, False
-            )
+            batches = play(game, policy, "validation", paths, self.seed, self._access == "oracle", loss, False)
         self._validation_steps += paths * self.steps
         return anchor - float(sum(batch.per_path["loss"].sum() for batch in batches)) / paths
 
@@ -124,8 +122,7 @@ class Task:
             self._progress.write_text(str(self._used))
         if self._used > self._allowed:
             raise BudgetError(
-                f"took {self._used:,} training steps on a budget of {self.budget:,}; "
-                "stop when task.remaining is 0"
+                f"took {self._used:,} training steps on a budget of {self.budget:,}; stop when task.remaining is 0"
             )
 
 

@@ -119,9 +119,7 @@ def _exit_with_parent(parent: int) -> None:
     os._exit(1)
 
 
-def _captured(
-    scratch: Path, cwd: Path, function: Callable[..., Any], arguments: tuple
-) -> tuple[Any, str | None]:
+def _captured(scratch: Path, cwd: Path, function: Callable[..., Any], arguments: tuple) -> tuple[Any, str | None]:
     with (scratch / "log").open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)

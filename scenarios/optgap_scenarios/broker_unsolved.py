@@ -75,11 +75,7 @@ class UnsolvedBrokerGame(optgap.Game):
             return 0.0
         # As speed² × (speed / reference)^(exponent − 2); NumPy has a quick path for the square root.
         size = abs(speed)
-        power = (
-            size
-            * size ** (options.cost_exponent - 1)
-            * options.reference_speed ** (2 - options.cost_exponent)
-        )
+        power = size * size ** (options.cost_exponent - 1) * options.reference_speed ** (2 - options.cost_exponent)
         return self.quadratic.cost * options.dt * (power - size * size)
 
     def _correct(self, state: Array, action: Array, after: Array) -> Array | float:
@@ -91,9 +87,7 @@ class UnsolvedBrokerGame(optgap.Game):
             after[:, column] += push
         return after[:, 0] * push - self._extra_cost(action[:, 0])
 
-    def _expected_corrections(
-        self, step: Step, state: Array, action: Array
-    ) -> tuple[Array | float, Array | float]:
+    def _expected_corrections(self, step: Step, state: Array, action: Array) -> tuple[Array | float, Array | float]:
         if not self.options.impact_dispersion:
             return -self._extra_cost(action[:, 0]), 0.0
         # The value is quadratic and the noise additive, so a shift is worth as much as it is at the mean.

@@ -57,9 +57,7 @@ class AlmgrenChriss(Market):
         self.require_steps(urgency)
         reach = np.tanh(urgency * to_go) / urgency if urgency else to_go
         if (1 + final * reach <= 0).any():
-            raise ValueError(
-                "the payoff is unbounded; raise terminal_penalty or execution_cost, or lower impact"
-            )
+            raise ValueError("the payoff is unbounded; raise terminal_penalty or execution_cost, or lower impact")
         gain = np.zeros((self.steps, 1, len(STATES)))
         gain[:, 0, 0] = -(final + urgency**2 * reach) / (1 + final * reach)
         return gain

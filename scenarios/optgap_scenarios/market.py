@@ -97,8 +97,7 @@ class Market(optgap.Scenario):
                 ("signal", SIGNAL_NOISE): self.signal_vol * np.sqrt(dt),
                 ("price", PRICE_NOISE): price_shock,
             },
-            reward=running * dt
-            - self.terminal_penalty * (product(held_next, held_next) - product(held, held)),
+            reward=running * dt - self.terminal_penalty * (product(held_next, held_next) - product(held, held)),
             payoff_noise=product(held_next, price_shock * np.eye(3)[PRICE_NOISE]),
         )
 
@@ -106,16 +105,12 @@ class Market(optgap.Scenario):
         """Refuse a grid on which the fastest mode would overshoot in one step."""
         if not self.dt * fastest_rate <= 1 + 1e-9:
             fewest = np.ceil(self.horizon * fastest_rate - 1e-9)
-            raise ValueError(
-                f"steps={self.steps} is too coarse for these options; use at least {fewest:.0f} steps"
-            )
+            raise ValueError(f"steps={self.steps} is too coarse for these options; use at least {fewest:.0f} steps")
 
     def solve(self, kind: type[Any], equations: Equations, inventory: float = 0.0, **extras: Any) -> Any:
         start = [{"price": 100.0, "inventory": inventory}.get(state, 0.0) for state in equations.z.states]
         try:
-            game = kind(
-                **equations.matrices(), horizon=self.horizon, start=start, max_action=self.max_speed, **extras
-            )
+            game = kind(**equations.matrices(), horizon=self.horizon, start=start, max_action=self.max_speed, **extras)
         except ValueError as error:
             if "unbounded" not in str(error):
                 raise

@@ -31,28 +31,21 @@ class Portfolio(optgap.Scenario):
     def build(self) -> optgap.Game:
         n, aversion, cost = self.assets, self.risk_aversion, self.trading_cost
         if 1 + (n - 1) * self.correlation < 1e-9:
-            raise ValueError(
-                f"{n} assets can't all have this correlation; it must be above {-1 / (n - 1):.4g}"
-            )
+            raise ValueError(f"{n} assets can't all have this correlation; it must be above {-1 / (n - 1):.4g}")
         covariance = np.full((n, n), self.correlation) + (1 - self.correlation) * np.eye(n)
         position, fast, slow, trade = np.eye(4 * n).reshape(4, n, 4 * n)
         fast_noise, slow_noise, return_noise = np.eye(3 * n).reshape(3, n, 3 * n)
         held = position + trade
         rate = (np.sqrt(aversion**2 + 4 * aversion * cost) - aversion) / 2
-        lasting = fast / (1 + rate * self.fast_decay / aversion) + slow / (
-            1 + rate * self.slow_decay / aversion
-        )
+        lasting = fast / (1 + rate * self.fast_decay / aversion) + slow / (1 + rate * self.slow_decay / aversion)
         aim = np.linalg.solve(aversion * covariance, lasting)
         return optgap.LinearQuadraticGame(
-            states=[
-                f"{kind}_{asset}" for kind in ("position", "fast_signal", "slow_signal") for asset in range(n)
-            ],
+            states=[f"{kind}_{asset}" for kind in ("position", "fast_signal", "slow_signal") for asset in range(n)],
             steps=self.steps,
             horizon=self.steps,
             dynamics=np.vstack([held, (1 - self.fast_decay) * fast, (1 - self.slow_decay) * slow]),
             noise=np.vstack([0 * return_noise, self.fast_vol * fast_noise, self.slow_vol * slow_noise]),
-            reward=held.T @ (fast + slow - aversion / 2 * covariance @ held)
-            - cost / 2 * trade.T @ covariance @ trade,
+            reward=held.T @ (fast + slow - aversion / 2 * covariance @ held) - cost / 2 * trade.T @ covariance @ trade,
             payoff_noise=held.T @ np.linalg.cholesky(covariance) @ return_noise,
             max_action=self.max_trade,
             analytic_gain=(rate / cost * (aim - position))[:, : 3 * n],

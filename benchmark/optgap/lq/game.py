@@ -112,9 +112,7 @@ class LinearQuadraticGame(Game):
     def _each_step(self, name: str, given: ArrayLike, rows: int, columns: int) -> Array:
         matrix = np.asarray(given, float)
         if matrix.shape not in ((rows, columns), (self.steps, rows, columns)):
-            raise InputError(
-                f"{name} has shape {matrix.shape}; it needs ({rows}, {columns}), or that for each step"
-            )
+            raise InputError(f"{name} has shape {matrix.shape}; it needs ({rows}, {columns}), or that for each step")
         if not np.isfinite(matrix).all():
             raise InputError(f"{name} holds a number that is not finite")
         return np.broadcast_to(matrix, (self.steps, rows, columns))

@@ -46,9 +46,7 @@ def moments(dynamics: Array, noise: Array, start: Array, gain: Array) -> Moments
     return Moments((expand @ mean[..., None])[..., 0], np.maximum(variance, 0))
 
 
-def rare_loss(
-    dynamics: Array, noise: Array, start: Array, solution: Solution, typical: Moments, limit: Array
-) -> float:
+def rare_loss(dynamics: Array, noise: Array, start: Array, solution: Solution, typical: Moments, limit: Array) -> float:
     """The regret that the action limit adds on a rare path.
 
     The best action is Gaussian, so the limit is some number of deviations away where it is nearest. For each

@@ -62,11 +62,7 @@ def _evaluate(
     places: Array, coefficients: Array, outputs: int, inputs: int, steps: Array, a: Array, b: Array, c: Array
 ) -> Array:
     paths = a.shape[1]
-    if (
-        len(a) + len(b) + len(c) != inputs
-        or (len(b) and b.shape[1] != paths)
-        or (len(c) and c.shape[1] != paths)
-    ):
+    if len(a) + len(b) + len(c) != inputs or (len(b) and b.shape[1] != paths) or (len(c) and c.shape[1] != paths):
         raise ValueError("a state, action or noise has the wrong shape for this game")
     if len(steps) not in (1, paths) or steps.min() < 0 or steps.max() >= len(coefficients):
         raise ValueError("a step index is outside this game")

@@ -111,9 +111,7 @@ def _intervals(rows: list[Row]) -> Drawn:
             axes.plot(ends, [place] * 2, color=colour, linewidth=5, alpha=0.3, solid_capstyle="butt")
         if len(seeds := row.per_seed[measure]) > 1:
             axes.plot(np.maximum(seeds, least), [place] * len(seeds), "|", color=colour, markersize=10)
-        axes.plot(
-            max(mean, least), place, "o" if mean > least else "<", color=colour, markersize=5, clip_on=False
-        )
+        axes.plot(max(mean, least), place, "o" if mean > least else "<", color=colour, markersize=5, clip_on=False)
     if solved:
         axes.set_xlim(left=least)
     if solved and floor:
@@ -180,17 +178,13 @@ def _profile(rows: list[Row], colours: dict[str, str]) -> Drawn:
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0%}"))
     axes.set(xlabel="time", ylabel="share of regret so far")
     _legend(figure, axes, [_label(row) for row in rows])
-    return _saved(
-        figure, "profile", "Where regret is lost", "A line is steep where its controller loses most."
-    )
+    return _saved(figure, "profile", "Where regret is lost", "A line is steep where its controller loses most.")
 
 
 def _sample(rows: list[Row], colours: dict[str, str]) -> Drawn:
     figure, panels = _canvas(len(rows) + 1, panels=2)
     analytic = rows[0].results[0].arrays.get("analytic_sample")
-    for column, (axes, name) in enumerate(
-        zip(panels, ("action", rows[0].game.plotted), strict=True), start=1
-    ):
+    for column, (axes, name) in enumerate(zip(panels, ("action", rows[0].game.plotted), strict=True), start=1):
         for row in rows:
             path = row.results[0].arrays["sample"]
             axes.plot(path[:, 0], path[:, column], color=colours[row.plan.controller], gid="named")
@@ -199,6 +193,4 @@ def _sample(rows: list[Row], colours: dict[str, str]) -> Drawn:
         axes.set_ylabel(printable(name))
     panels[1].set_xlabel("time")
     _legend(figure, panels[0], [_label(row) for row in rows] + ["analytic policy"] * (analytic is not None))
-    return _saved(
-        figure, "path", "A sample path", "The best row of each track, on the first path with its first seed."
-    )
+    return _saved(figure, "path", "A sample path", "The best row of each track, on the first path with its first seed.")

@@ -41,8 +41,7 @@ def latex(records: list[tables.Record]) -> str:
         rows = tables.cells(group)
         words = [name in ("rank", "controller", "access") for name in rows[0]]
         body = [
-            [(_text if word else _figure)(cell) for word, cell in zip(words, row.values(), strict=True)]
-            for row in rows
+            [(_text if word else _figure)(cell) for word, cell in zip(words, row.values(), strict=True)] for row in rows
         ]
         remarks = [f"{record['controller']}: {note}." for record in group for note in tables.notes(record)]
         lines += [

@@ -46,13 +46,9 @@ def _overview(records: list[tables.Record]) -> list[dict[str, Any]]:
     lines: dict[str, dict[str, Any]] = {name: {} for name in across}
     for record in records:
         line = lines.setdefault(record["controller"], {})
-        line.update(
-            controller=record["controller"], access=record["access"], across=across.get(record["controller"])
-        )
+        line.update(controller=record["controller"], access=record["access"], across=across.get(record["controller"]))
         share = record["relative_regret"]
-        closeness = (
-            None if share is None else math.log(min(1, max(share, tables.LEAST_SHARE)), tables.LEAST_SHARE)
-        )
+        closeness = None if share is None else math.log(min(1, max(share, tables.LEAST_SHARE)), tables.LEAST_SHARE)
         line.setdefault("cells", {})[record["scenario"]] = record | {"closeness": closeness}
     return list(lines.values())
 

@@ -23,18 +23,14 @@ from optgap.trials.findings import Finding, run_trials, same
 _BUDGET, _PATHS = 2_000, 7
 
 
-def try_controller(
-    scratch: Path, core: str, parcel: Parcel, games: dict[str, Parcel]
-) -> tuple[str, list[Finding]]:
+def try_controller(scratch: Path, core: str, parcel: Parcel, games: dict[str, Parcel]) -> tuple[str, list[Finding]]:
     """The findings on the first game that the controller supports and whose fields it knows."""
     enter(core, parcel, *games.values())
     attempts: list[tuple[str, list[Finding]]] = []
     for name, game in games.items():
         scenario = game.open()
         if reason := parcel.open().unsupported(scenario):
-            attempts.append(
-                (f" on {name}", [("it supports a game to try it on", f"{reason}; name one with -s")])
-            )
+            attempts.append((f" on {name}", [("it supports a game to try it on", f"{reason}; name one with -s")]))
             continue
         trial = _Trial(parcel, scenario.game, scratch)
         findings = run_trials(
@@ -68,9 +64,7 @@ class _Trial:
 
     def fitted(self, seed: int = 0) -> Policy:
         budget = max(_BUDGET, 40 * self.game.steps)
-        self.task = Task(
-            self.game, self.controller.access, seed, budget, Path(tempfile.mkdtemp(dir=self.scratch))
-        )
+        self.task = Task(self.game, self.controller.access, seed, budget, Path(tempfile.mkdtemp(dir=self.scratch)))
         return fit(self.parcel.open(), self.task)
 
     def replay(self, policy: Any, paths: Array, seed: int = 0) -> Array:
@@ -105,9 +99,7 @@ class _Trial:
 
     def repeats(self) -> None:
         if not same(self.first, self.replay(self.fitted(), self.ours)):
-            raise InputError(
-                "two fits with one seed differ; seed every generator that you make with task.seed"
-            )
+            raise InputError("two fits with one seed differ; seed every generator that you make with task.seed")
 
     def keeps_rows_apart(self) -> str | None:
         policy, mixed = self.fitted(), np.where(self.ours % 2, self.others, self.ours)

@@ -56,9 +56,7 @@ class _Trial:
             ]
             given.append(("observe", game.observe(step, state), (_BATCH, len(game.fields))))
             given += [
-                (r, getattr(game, r)(step, state), action.shape)
-                for r in ("analytic", "optimal")
-                if game.gives(r)
+                (r, getattr(game, r)(step, state), action.shape) for r in ("analytic", "optimal") if game.gives(r)
             ]
             if game.gives("value"):
                 given.append(("value", game.value(step, state), (_BATCH,)))
@@ -77,9 +75,7 @@ class _Trial:
         game = self.game
         outputs = [game.observe(step, state).copy()]
         outputs += [game.analytic(step, state)] if game.gives("analytic") else []
-        outputs += (
-            [game.value(step, state), *game.lookahead(step, state, action)] if game.gives("value") else []
-        )
+        outputs += [game.value(step, state), *game.lookahead(step, state, action)] if game.gives("value") else []
         return np.column_stack([*outputs, *game.step(step, state, action, noise)])
 
     def is_pure(self) -> None:
@@ -89,9 +85,7 @@ class _Trial:
             if not all(map(np.array_equal, copies, self.moves[step])):
                 raise ValueError("it changes the arrays that it is given; build new ones")
             if not np.array_equal(first, self._all_outputs(step, *copies)):
-                raise ValueError(
-                    "two calls on the same input differ; draw only from `noise`, and keep nothing on self"
-                )
+                raise ValueError("two calls on the same input differ; draw only from `noise`, and keep nothing on self")
 
     def keeps_paths_apart(self) -> str | None:
         steps = np.linspace(0, self.game.steps - 1, _BATCH).round().astype(int)
@@ -100,17 +94,13 @@ class _Trial:
         try:
             together = self._all_outputs(steps, *map(np.vstack, zip(*rows, strict=True)))
         except (ValueError, TypeError) as error:
-            return (
-                f"`step` may be an array of one index for each path, so use np.where and not `if` ({error})"
-            )
+            return f"`step` may be an array of one index for each path, so use np.where and not `if` ({error})"
         if all(map(same, alone.T, together.T)):
             return None
         return "a path gives another result in a batch than alone; use no sum or mean across paths"
 
     def _policies(self) -> dict[str, Policy]:
-        rules = {
-            f"the {r} policy": rule_of(self.game, r) for r in ("optimal", "analytic") if self.game.gives(r)
-        }
+        rules = {f"the {r} policy": rule_of(self.game, r) for r in ("optimal", "analytic") if self.game.gives(r)}
         return rules | {"a wandering policy": wandering(self.game)}
 
     def adds_up(self) -> str | None:
@@ -120,9 +110,7 @@ class _Trial:
             loss, realised = (np.concatenate([b.per_path[n] for b in batches]) for n in ("loss", "realised"))
             self.summed[name] = -loss
             if disagree(realised[None], -loss[None]):
-                return (
-                    f"under {name} they sum to {-loss.mean():.6g}, but the objective is {realised.mean():.6g}"
-                )
+                return f"under {name} they sum to {-loss.mean():.6g}, but the objective is {realised.mean():.6g}"
         return None
 
     def agrees(self) -> str | None:
@@ -141,9 +129,6 @@ class _Trial:
             rounding = 1e-8 * (1 + abs(game.optimum or 0))
             if game.optimum is not None and figures["loss"].min() < -rounding:
                 return f"{name} has negative regret, so value is not the best value; set optimum = None, or mend it"
-            if (
-                name == "the optimal policy"
-                and figures["loss"][~figures["clipped"]].max(initial=0) > 100 * rounding
-            ):
+            if name == "the optimal policy" and figures["loss"][~figures["clipped"]].max(initial=0) > 100 * rounding:
                 return "the optimal policy has regret, so it or value is not optimal"
         return None

@@ -31,18 +31,14 @@ class Agent:
 
     def _network(self, random: np.random.Generator, outputs: int, gain: float, critic: bool) -> Network:
         if self.options.network == "linear":
-            return Scheduled(
-                random, self.inputs.size, self.options.degree, outputs, 0.0 if critic else gain, critic
-            )
+            return Scheduled(random, self.inputs.size, self.options.degree, outputs, 0.0 if critic else gain, critic)
         kind = Recurrent if self.options.network == "lstm" else FeedForward
         return kind(random, self.inputs.size, self.options.hidden, outputs, gain)
 
     def reset(self, paths: int) -> None:
         self.memory = np.zeros((paths, self.actor.memory_size), np.float32)
         self._continuing = np.zeros((1, paths), bool)
-        self.tracker = (
-            StateTracker(self.task.model) if self.options.filtered or self.options.residual else None
-        )
+        self.tracker = StateTracker(self.task.model) if self.options.filtered or self.options.residual else None
         if self.tracker:
             self.tracker.reset(paths)
 
@@ -50,15 +46,11 @@ class Agent:
         inputs, base = self.perceive(obs.step, np.asarray(obs))
         return self.act(base, self.think(inputs, self._continuing))
 
-    def perceive(
-        self, step: Step, observations: Array, estimate: Array | None = None
-    ) -> tuple[Array, Array | float]:
+    def perceive(self, step: Step, observations: Array, estimate: Array | None = None) -> tuple[Array, Array | float]:
         """The network's inputs and the base action. `estimate` starts the filter in mid-episode."""
         if not self.tracker:
             return self.inputs(step, observations), 0.0
-        self.tracker.estimate = estimate = (
-            self.tracker.see(step, observations) if estimate is None else estimate
-        )
+        self.tracker.estimate = estimate = self.tracker.see(step, observations) if estimate is None else estimate
         base = self.tracker.model.analytic(step, estimate) if self.options.residual else 0.0
         return self.inputs(step, estimate if self.options.filtered else observations), base
 
@@ -76,15 +68,17 @@ class Agent:
         """The critic's estimate of the training rewards to come, in the game's units."""
         if self.critic is None or self.critic.memory_size or self.options.filtered:
             raise ValueError("only a critic that has no memory and no filter can value an observation alone")
-        inputs = self.inputs(obs.step, np.asarray(obs))
-        return self.critic.run(Chunks(inputs[None], np.empty(0), np.empty(0)))[0][:, 0] * self.value_unit
+        return self.criticise(obs.step, np.asarray(obs)) * self.value_unit
+
+    def criticise(self, step: Step, figures: Array) -> Array:
+        """The output of a critic that has no memory."""
+        assert self.critic
+        return self.critic.run(Chunks(self.inputs(step, figures)[None], np.empty(0), np.empty(0)))[0][:, 0]
 
     def weights(self) -> dict[str, Array]:
         """Views of all that training changes."""
         networks = {"actor": self.actor} | ({"critic": self.critic} if self.critic else {})
-        named = {
-            f"{role}.{name}": w for role, network in networks.items() for name, w in network.weights.items()
-        }
+        named = {f"{role}.{name}": w for role, network in networks.items() for name, w in network.weights.items()}
         return named | {"value_unit": self.value_unit}
 
     def restored(self, directory: Path) -> Self:

@@ -12,12 +12,13 @@ from optgap_controllers.neural.networks import Chunks
 
 @dataclass(frozen=True)
 class Rollout:
-    """Arrays of (steps, envs, …). `inputs`, `fresh`, `clocks` and `states` have one more step, the next."""
+    """Arrays of (steps, envs, …). The first five have one more step, the next."""
 
     inputs: Array
     fresh: Array
     clocks: Array
     states: Array  # empty on the transitions track
+    estimates: Array  # the filter's, if the agent has one
     base: Array
     mean: Array  # the actor's output
     raw: Array  # what was sampled around it, before the environment clipped it
@@ -54,6 +55,7 @@ class Collector:
             fresh=np.empty((steps + 1, envs), bool),
             clocks=np.empty((steps + 1, envs), np.int64),
             states=np.empty((steps + 1, envs, env.state.shape[1] if self._sees_state else 0)),
+            estimates=np.empty((steps + 1, envs, agent.tracker.estimate.shape[1] if agent.tracker else 0)),
             base=np.empty((steps, envs, actions)),
             mean=np.empty((steps, envs, actions), np.float32),
             raw=width * self.random.standard_normal((steps, envs, actions), np.float32),
@@ -66,6 +68,8 @@ class Collector:
             rollout.inputs[step], rollout.fresh[step], rollout.clocks[step] = inputs, self._fresh, env.clock
             if self._sees_state:
                 rollout.states[step] = env.state
+            if agent.tracker:
+                rollout.estimates[step] = agent.tracker.estimate
             if step == steps:
                 break
             if step % self.chunk == 0:
@@ -76,9 +80,7 @@ class Collector:
             else:
                 rollout.raw[step] += mean
             rollout.base[step] = base
-            observations, rollout.rewards[step], self._fresh, _, _ = env.step(
-                agent.act(base, rollout.raw[step])
-            )
+            observations, rollout.rewards[step], self._fresh, _, _ = env.step(agent.act(base, rollout.raw[step]))
             self._next = agent.perceive(env.clock, observations)
         return rollout
 
@@ -86,15 +88,11 @@ class Collector:
 class Minibatches:
     """A rollout cut into chunks of consecutive steps, each with the memories that it started from."""
 
-    def __init__(
-        self, rollout: Rollout, memories: list[Array], columns: list[Array], random: np.random.Generator
-    ):
+    def __init__(self, rollout: Rollout, memories: list[Array], columns: list[Array], random: np.random.Generator):
         self._chunk, self._random = len(rollout.rewards) // len(rollout.memories), random
         self._count = rollout.rewards.size // self._chunk
         self._memories = [memory.reshape(self._count, memory.shape[-1]) for memory in memories]
-        self._columns = [
-            self._by_chunk(column) for column in (rollout.inputs[:-1], rollout.fresh[:-1], *columns)
-        ]
+        self._columns = [self._by_chunk(column) for column in (rollout.inputs[:-1], rollout.fresh[:-1], *columns)]
 
     def _by_chunk(self, column: Array) -> Array:
         """(steps, envs, …) as (steps of a chunk, chunks, …)."""

@@ -1,5 +1,7 @@
 """The networks' element-wise work, fused and compiled. In torch it costs more than their matrix products."""
 
+from typing import Any
+
 import numpy as np
 from numba import float32, njit
 from numpy.polynomial import Polynomial
@@ -30,7 +32,7 @@ def _horner(c: tuple[float, ...], x: float) -> float:
 @_inline
 def _tanh(x: float) -> float:
     """Within 1e-5 of tanh, and unlike the library's it vectorises."""
-    held = min(max(x, -_SATURATED), _SATURATED)
+    held: Any = min(max(x, -_SATURATED), _SATURATED)
     return held * _horner(_TOP, held * held) / _horner(_BOTTOM, held * held)
 
 
@@ -76,9 +78,7 @@ def lstm_cell(gates: Array, before: Array, cell: Array, squashed: Array, output:
 
 
 @_kernel
-def lstm_cell_back(
-    gates: Array, before: Array, squashed: Array, output_slope: Array, cell_slope: Array
-) -> None:
+def lstm_cell_back(gates: Array, before: Array, squashed: Array, output_slope: Array, cell_slope: Array) -> None:
     """Turn the gates into the slopes of their sums, and `cell_slope` into that of `before`, in place."""
     units = before.shape[1]
     for row in range(len(gates)):
@@ -154,7 +154,5 @@ def advantages(rewards: Array, values: Array, ended: Array, gamma: float, gae_la
     for step in range(len(rewards) - 1, -1, -1):
         for env in range(rewards.shape[1]):
             ahead = values[step + 1, env] + gae_lambda * estimates[step + 1, env]
-            estimates[step, env] = (
-                rewards[step, env] - values[step, env] + (0 if ended[step, env] else gamma * ahead)
-            )
+            estimates[step, env] = rewards[step, env] - values[step, env] + (0 if ended[step, env] else gamma * ahead)
     return estimates[:-1]

@@ -43,9 +43,7 @@ class Network(torch.nn.Module):
     def named(self, flat: Array) -> Weights:
         """Views of a flat array, shaped like the weights."""
         parts = np.split(flat, np.cumsum([np.prod(shape) for shape in self._shapes.values()])[:-1])
-        return {
-            name: part.reshape(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
-        }
+        return {name: part.reshape(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
 
     def run(self, chunks: Chunks) -> tuple[Array, Array, Any]:
         """The outputs as (steps × runs, outputs), the memory afterwards, and a tape for `back`."""
@@ -94,9 +92,7 @@ class FeedForward(Network):
 
     _BLOCK = 512  # rows at a time, so that a layer's output is still in the cache for the next
 
-    def __init__(
-        self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float
-    ) -> None:
+    def __init__(self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float) -> None:
         first = {"first": _orthogonal(random, inputs, hidden), "first_bias": np.zeros(hidden)}
         second = {"second": _orthogonal(random, hidden, hidden), "second_bias": np.zeros(hidden)}
         super().__init__(first | second | _head(random, hidden, outputs, gain))
@@ -118,18 +114,14 @@ class FeedForward(Network):
             inner = _head_back(self.weights, second, slope[block], slopes)
             kernels.tanh_layer_back(inner, second, slopes["second_bias"])
             slopes["second"] += np.dot(first.T, inner)
-            inner = kernels.tanh_layer_back(
-                np.dot(inner, self.weights["second"].T), first, slopes["first_bias"]
-            )
+            inner = kernels.tanh_layer_back(np.dot(inner, self.weights["second"].T), first, slopes["first_bias"])
             slopes["first"] += np.dot(rows.T, inner)
 
 
 class Recurrent(Network):
     """One LSTM layer and a linear head. The rows of `gates` take the last output, the inputs, and 1."""
 
-    def __init__(
-        self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float
-    ) -> None:
+    def __init__(self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float) -> None:
         rows = [_orthogonal(random, hidden, 4 * hidden), 2 * _orthogonal(random, inputs, 4 * hidden)]
         forget_bias = np.repeat([[0.0, 1.0, 0.0, 0.0]], hidden, axis=1)
         super().__init__({"gates": np.vstack([*rows, forget_bias])} | _head(random, hidden, outputs, gain))
@@ -143,7 +135,7 @@ class Recurrent(Network):
         cells, shown = np.empty((2, steps + 1, runs, units), np.float32)
         squashed = np.empty((steps, runs, units), np.float32)
         shown[0], cells[0] = chunks.memory[:, :units], chunks.memory[:, units:]
-        for step, restarts in enumerate(chunks.fresh.any(axis=1)):
+        for step, restarts in enumerate(np.count_nonzero(chunks.fresh, axis=1)):
             joined[step, :, :units] = shown[step]
             if restarts:
                 joined[step, chunks.fresh[step], :units] = cells[step, chunks.fresh[step]] = 0

@@ -10,7 +10,7 @@ from optgap_controllers.neural.agent import Agent, checkpointed
 from optgap_controllers.neural.collect import Collector, Minibatches, Rollout
 from optgap_controllers.neural.kernels import advantages
 from optgap_controllers.neural.networks import Chunks, Network
-from optgap_controllers.neural.rewards import training_rewards
+from optgap_controllers.neural.rewards import expected_next_values, training_rewards
 from optgap_controllers.neural.update import Updater, gaussian
 
 
@@ -25,9 +25,7 @@ class Trainer:
 
     def iterate(self, progress: float) -> None:
         rollout = self.collector.collect(progress)
-        self.updater.update(
-            self.minibatches(rollout), rollout.width, self.options.learning_rate * (1 - progress)
-        )
+        self.updater.update(self.minibatches(rollout), rollout.width, self.options.learning_rate * (1 - progress))
 
     def minibatches(self, rollout: Rollout) -> Minibatches:
         options, critic = self.options, self.agent.critic
@@ -43,6 +41,9 @@ class Trainer:
             values, critic_memories = self._values(critic, rollout)
             memories.append(critic_memories)
         rewards = rewards / self.agent.value_unit
+        if critic and options.shaping == "expected" and options.filtered and not critic.memory_size:
+            expected = expected_next_values(self.agent, rollout, self.collector.random)
+            rewards += options.gamma * np.where(rollout.fresh[1:], 0, expected - values[1:])
         advantage = advantages(rewards, values, rollout.fresh[1:], options.gamma, options.gae_lambda)
         log_probability = gaussian(torch.from_numpy(rollout.mean), rollout.width).log_prob(
             torch.from_numpy(rollout.raw)
@@ -61,9 +62,7 @@ class Trainer:
         length = self.collector.chunk if critic.memory_size else min(steps, 16)
         for start in [*range(0, steps, length), steps]:
             span = slice(start, min(start + length, steps) if start < steps else None)
-            value, memory, _ = critic.run(
-                Chunks(rollout.inputs[span], self._critic_memory, rollout.fresh[span])
-            )
+            value, memory, _ = critic.run(Chunks(rollout.inputs[span], self._critic_memory, rollout.fresh[span]))
             values.append(value)
             if start < steps:
                 memories[start // length], self._critic_memory = self._critic_memory, memory

@@ -52,9 +52,7 @@ class _Batch:
 
 
 class Updater:
-    def __init__(
-        self, options: learners.PPO, actor: Network, critic: Network | None, actions: gymnasium.Space
-    ):
+    def __init__(self, options: learners.PPO, actor: Network, critic: Network | None, actions: gymnasium.Space):
         self.options = options
         policy = _Policy(
             actor=actor, dist_fn=None, action_space=actions, action_scaling=False, action_bound_method=None

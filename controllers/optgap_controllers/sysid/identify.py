@@ -56,9 +56,7 @@ def explore(task: optgap.Task, history: History) -> Experience:
         for step in range(steps):
             white, drift = random.standard_normal((2, envs, actions))
             slow = keep * slow + np.sqrt(1 - keep**2) * drift
-            action = (centre + task.action_scale * (_WHITE * white + _SLOW * slow)).clip(
-                space.low, space.high
-            )
+            action = (centre + task.action_scale * (_WHITE * white + _SLOW * slow)).clip(space.low, space.high)
             observations, reward, ended, _, info = env.step(action)
             after = history.after(state, np.stack(info["final_obs"]) if ended[0] else observations)
             change = after[:, history.seen] - state[:, history.seen]

@@ -18,9 +18,7 @@ class History:
         rates = np.repeat(_FORGETTING, self.fields) / task.steps
         self.carry = np.diag(np.concatenate([np.ones(1 + self.fields), np.exp(-rates)]))
         """The next state, but for the change in the fields."""
-        self.carry[1 + self.fields :, self.seen] = (
-            np.tile(np.eye(self.fields), (len(_FORGETTING), 1)) / task.steps
-        )
+        self.carry[1 + self.fields :, self.seen] = np.tile(np.eye(self.fields), (len(_FORGETTING), 1)) / task.steps
 
     def start(self, paths: int) -> Array:
         state = np.zeros((paths, self.size))
@@ -29,9 +27,7 @@ class History:
 
     def after(self, state: Array, observations: Array) -> Array:
         state = state @ self.carry.T
-        state[:, self.seen] = ((observations - self.task.observation_centre) / self.task.observation_scale)[
-            :, 1:
-        ]
+        state[:, self.seen] = ((observations - self.task.observation_centre) / self.task.observation_scale)[:, 1:]
         return state
 
 

@@ -55,7 +55,8 @@ def _select(
     moments = (weighted @ cross).ravel() / norms
     # An incremental Cholesky factor: `left` and `room` are what the chosen terms leave of each candidate.
     left, room = moments.copy(), np.isfinite(norms).astype(float)
-    factor, chosen = np.zeros((_MOST_TERMS, len(norms))), []
+    factor = np.zeros((_MOST_TERMS, len(norms)))
+    chosen: list[int] = []
     residual = float(weights @ total)
     exact = _EXACT * residual
     price = np.broadcast_to(doubt, (functions, regressors)).ravel() * np.log(samples) / samples
@@ -82,5 +83,5 @@ def _select(
             series[terms] = coefficients / norms[terms]
             break
         terms = np.delete(terms, worth.argmin())
-        root = np.linalg.qr(np.delete(root, worth.argmin(), axis=1), mode="r")
+        root = np.linalg.qr(np.delete(root, worth.argmin(), axis=1)).R
     return series.reshape(functions, regressors)

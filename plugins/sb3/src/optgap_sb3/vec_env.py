@@ -1,0 +1,55 @@
+"""optgap's batched environment behind Stable-Baselines3's `VecEnv`, in the units that its networks like."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from stable_baselines3.common.vec_env import VecEnv
+
+import optgap
+from optgap import Array
+
+
+class ScaledVecEnv(VecEnv):
+    def __init__(self, task: optgap.Task, envs: int, action_range: float, reward_scale: float = 1.0) -> None:
+        self.task, self.env, self.reward_scale = task, task.vector_env(envs, stagger=True), reward_scale
+        reach, space = action_range * task.action_scale, task.action_space
+        low, high = np.clip([-reach, reach], space.low, space.high)
+        self.middle, self.radius = (high + low) / 2, (high - low) / 2
+        super().__init__(envs, Box(-np.inf, np.inf, (len(task.fields),)), Box(-1, 1, reach.shape))
+
+    def scaled(self, observations: Any) -> Array:
+        return ((np.asarray(observations) - self.task.observation_centre) / self.task.observation_scale).astype(
+            np.float32
+        )
+
+    def in_game_units(self, actions: Array) -> Array:
+        return self.middle + self.radius * actions
+
+    def reset(self) -> Array:
+        return self.scaled(self.env.reset()[0])
+
+    def step_async(self, actions: Array) -> None:
+        self.actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict]]:
+        observations, rewards, ended, _, info = self.env.step(self.in_game_units(self.actions))
+        infos: list[dict] = [{} for _ in range(self.num_envs)]
+        for index in np.flatnonzero(ended):
+            infos[index]["terminal_observation"] = self.scaled(info["final_obs"][index])
+        return self.scaled(observations), self.reward_scale * rewards, ended, infos
+
+    def close(self) -> None:
+        self.env.close()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self.env, attr_name)] * self.num_envs
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        setattr(self.env, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        return [getattr(self.env, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False] * self.num_envs
