@@ -63,25 +63,21 @@ def torch_lstm(weights, chunks):
     return torch.cat(outputs)
 
 
-def torch_scheduled(weights, chunks, quadratic):
+def torch_scheduled(weights, chunks):
     rows = torch.tensor(chunks.inputs).flatten(0, 1)
     orders = torch.arange(len(weights["series"]))
     basis = torch.cos(orders * torch.acos(rows[:, :1])) / orders.clamp(min=1)
     terms = torch.cat([torch.ones(len(rows), 1), rows[:, 1:]], dim=1)
-    if quadratic:
-        left, right = torch.tril_indices(terms.shape[1], terms.shape[1])
-        terms = terms[:, left] * terms[:, right]
     return torch.einsum("rot,rt->ro", torch.sinh(torch.einsum("rd,dot->rot", basis, weights["series"])), terms)
 
 
-@pytest.mark.parametrize("kind", ["ffnn", "lstm", "linear", "quadratic"])
+@pytest.mark.parametrize("kind", ["ffnn", "lstm", "linear"])
 def test_outputs_and_gradients_equal_torchs(kind):
     random = np.random.default_rng(0)
     network, reference = {
         "ffnn": (FeedForward(random, 5, 8, 2, 1), lambda w, c: torch_layers(w, torch.tensor(c.inputs).flatten(0, 1))),
         "lstm": (Recurrent(random, 5, 8, 2, 1), torch_lstm),
-        "linear": (Scheduled(random, 5, 3, 2, 0.5, False), lambda w, c: torch_scheduled(w, c, False)),
-        "quadratic": (Scheduled(random, 5, 3, 2, 0.5, True), lambda w, c: torch_scheduled(w, c, True)),
+        "linear": (Scheduled(random, 5, 3, 2, 0.5), torch_scheduled),
     }[kind]
     network.flat.data += 0.1 * torch.tensor(random.standard_normal(len(network.flat), np.float32))
     inputs = random.standard_normal((6, 100, 5), np.float32)

@@ -83,6 +83,15 @@ class Game:
         reward, next_value = self.lookahead(step, state, action)
         return self.value(step, state) - reward - next_value
 
+    def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        """All that scoring needs of a step: the next state, the objective's change, the loss, the analytic action.
+
+        A game writes this only to be quicker, where the four share work.
+        """
+        outcome = self.step(step, state, action, noise)
+        loss = self.loss(step, state, action) if self.gives("lookahead") else -outcome[1]
+        return outcome[0], outcome[-1], loss, self.analytic(step, state) if self.gives("analytic") else action
+
     def infer(self, step: Step, estimate: Array, action: Array, observed: Array) -> Array:
         """The state's expectation, from the last estimate and action (ignored at step 0) and the fields."""
         raise NotImplementedError

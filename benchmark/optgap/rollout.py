@@ -17,8 +17,8 @@ BATCH = 2048  # fixed, so that a random policy's draws don't depend on the machi
 PROFILE_BINS = 50
 SAMPLE_POINTS = 100
 
-StepLoss = Callable[[int, Array, Array, Array, Array], Array]
-"""A step's loss, from (step, state, action, noise, reward)."""
+Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
+"""A step as `Game.assess` gives it. What it counts as the loss decides how the payoff is estimated."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ class Score:
 
 def score(game: Game, policy: Policy, split: str, paths: int, *, seed: int = 0, oracle: bool = False) -> Score:
     """Score a policy by the estimate of least variance that the game allows."""
-    solved = game.gives("lookahead")
-    batches = play(game, policy, split, paths, seed, oracle, solved_loss(game) if solved else plain_loss, True)
+    batches = play(game, policy, split, paths, seed, oracle, best_move(game))
     per_path = {name: np.concatenate([b.per_path[name] for b in batches]) for name in batches[0].per_path}
     for name, figures in per_path.items():
         if not (abs(figures) < 1e100).all():  # so that their squares and sums stay finite too
@@ -50,25 +49,28 @@ def score(game: Game, policy: Policy, split: str, paths: int, *, seed: int = 0, 
     return Score(per_path, sum(batch.profile for batch in batches) / np.float64(paths), batches[0].sample, digest)
 
 
-def plain_loss(step: int, state: Array, action: Array, noise: Array, reward: Array) -> Array:
-    return -reward
+def plain_move(game: Game) -> Move:
+    """The loss is minus the reward."""
+
+    def move(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        outcome = game.step(step, state, action, noise)
+        return outcome[0], outcome[-1], -outcome[1], action
+
+    return move
 
 
-def solved_loss(game: Game) -> StepLoss:
-    """The shortfall against the game's value function, which has the rewards' mean and far less noise."""
+def best_move(game: Game) -> Move:
+    """The loss is the shortfall against the value function, which has the rewards' mean and far less noise."""
 
-    def loss(step: int, state: Array, action: Array, noise: Array, reward: Array) -> Array:
-        shortfall = game.loss(step, state, action)
-        return shortfall - game.value(0, state) if step == 0 and game.optimum is None else shortfall
+    def from_first_value(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        after, realised, loss, reference = game.assess(step, state, action, noise)
+        return after, realised, loss if step else loss - game.value(0, state), reference
 
-    return loss
+    return from_first_value if game.optimum is None and game.gives("value") else game.assess
 
 
-def play(
-    game: Game, policy: Policy, split: str, paths: int, seed: int, oracle: bool, loss: StepLoss, compare: bool
-) -> list[Score]:
-    """Play the paths batch by batch. With `compare`, also measure the distance to the analytic action."""
-    compare = compare and game.gives("analytic")
+def play(game: Game, policy: Policy, split: str, paths: int, seed: int, oracle: bool, move: Move) -> list[Score]:
+    """Play the paths batch by batch."""
     fields, (low, high) = ("time", *game.fields), game.bounds
     plotted = fields.index(game.plotted or game.fields[0])
     sampled = set(np.linspace(0, game.steps - 1, SAMPLE_POINTS).round().astype(int).tolist())
@@ -81,29 +83,28 @@ def play(
         draws = path_noise(split, first, size, game.noises, game.steps + 1)
         state = game.start(next(draws))
         totals, clipped, sample = np.zeros((3, size)), np.zeros(size, bool), []
-        profile = np.zeros(min(PROFILE_BINS, game.steps))
+        profile = [0.0] * min(PROFILE_BINS, game.steps)
         for step, noise in enumerate(draws):
             matrix = observation_matrix(game, step, state)
-            time, shown = matrix[0, 0], matrix[0, plotted]
+            if step in sampled:
+                time, shown = matrix[0, 0], matrix[0, plotted]  # before the policy can overwrite them
             chosen = policy(Observation(matrix, fields, step, state if oracle else None))
             action = execute(chosen, low, high, clipped, step)
-            outcome = game.step(step, state, action, noise)
-            reference = game.analytic(step, state) if compare else action
-            lost = loss(step, state, action, noise, outcome[1])
-            if lost.shape != (size,) or outcome[-1].shape != (size,) or reference.shape != action.shape:
+            state, realised, loss, reference = move(step, state, action, noise)
+            if loss.shape != (size,) or realised.shape != (size,) or reference.shape != action.shape:
                 raise ValueError("a game's rewards and values must be (paths,), its actions (paths, actions)")
-            profile[step * len(profile) // game.steps] += _tally(
-                totals, lost, outcome[-1], action.T, reference.T, low, high
-            )
+            lost = _tally(totals, loss, realised, action.T, reference.T, low, high)
+            profile[step * len(profile) // game.steps] += lost
             if step in sampled:
                 sample.append((time, action[0, 0], shown))
-            state = outcome[0]
         per_path = {"loss": totals[0], "realised": totals[1], "clipped": clipped}
-        if compare:
+        if game.gives("analytic"):
             per_path["action_error"] = totals[2] / (game.steps * len(low))
         per_path |= {name: own for name, own in game.metrics(state, totals[2]).items() if name not in per_path}
         # The last draws depend on every draw before them, so they stand for the whole stream.
-        batches.append(Score(per_path, profile, np.array(sample), hashlib.sha256(noise.tobytes()).hexdigest()))
+        batches.append(
+            Score(per_path, np.array(profile), np.array(sample), hashlib.sha256(noise.tobytes()).hexdigest())
+        )
     return batches
 
 

@@ -11,7 +11,7 @@ from optgap.errors import AccessError, BudgetError
 from optgap.game import Array, Game, Step
 from optgap.observation import Observation, Policy
 from optgap.plugins import TRACKS
-from optgap.rollout import StepLoss, plain_loss, play, solved_loss
+from optgap.rollout import Move, best_move, plain_move, play
 from optgap.seeding import globals_restored
 
 VALIDATION_STEPS = 250_000
@@ -89,13 +89,11 @@ class Task:
     def validate(self, policy: Policy) -> float:
         """The policy's mean payoff on the validation paths, the same at every call. Not charged."""
         game, paths = self._game, max(1, VALIDATION_STEPS // self.steps)
-        loss: StepLoss = plain_loss
-        anchor = 0.0
+        move, anchor = plain_move(game), 0.0
         if self._access != "transitions" and game.model.gives("lookahead"):
-            loss = _controlled_loss(game.nominal) if game.nominal else solved_loss(game)
-            anchor = 0.0 if game.nominal else game.optimum or 0.0
+            move, anchor = (_controlled_move(game), 0.0) if game.nominal else (best_move(game), game.optimum or 0.0)
         with globals_restored():
-            batches = play(game, policy, "validation", paths, self.seed, self._access == "oracle", loss, False)
+            batches = play(game, policy, "validation", paths, self.seed, self._access == "oracle", move)
         self._validation_steps += paths * self.steps
         return anchor - float(sum(batch.per_path["loss"].sum() for batch in batches)) / paths
 
@@ -130,15 +128,18 @@ def _each(figures: ArrayLike, count: int) -> Array:
     return np.broadcast_to(np.asarray(figures, float), count).copy()
 
 
-def _controlled_loss(model: Game) -> StepLoss:
-    """The true reward, less the surprise that the nominal model would have had from the same noise.
+def _controlled_move(game: Game) -> Move:
+    """Counts the true reward, less the surprise that the nominal model would have had from the same noise.
 
     That surprise has mean zero however wrong the model is, so the estimate stays unbiased.
     """
+    model, plain = game.model, plain_move(game)
 
-    def loss(step: int, state: Array, action: Array, noise: Array, reward: Array) -> Array:
-        after, nominal_reward, *_ = model.step(step, state, action, noise)
+    def move(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        after, realised, loss, _ = plain(step, state, action, noise)
+        believed, reward, *_ = model.step(step, state, action, noise)
         expected_reward, expected_value = model.lookahead(step, state, action)
-        return nominal_reward + model.value(step + 1, after) - expected_reward - expected_value - reward
+        surprise = reward + model.value(step + 1, believed) - expected_reward - expected_value
+        return after, realised, loss + surprise, action
 
-    return loss
+    return move

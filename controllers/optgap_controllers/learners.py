@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
 from annotated_types import Ge, Le
 
 import optgap
@@ -11,7 +12,7 @@ from optgap import Count, NonNegative, Positive
 from optgap_controllers.tracking import missing
 
 Share = Annotated[float, Ge(0), Le(1)]
-_LARGEST_ROLLOUT = 2**21
+_LARGEST_ROLLOUT, _MOST_STATES = 2**21, 64
 
 
 class Neural(optgap.Controller):
@@ -25,18 +26,18 @@ class Neural(optgap.Controller):
 
     network: Literal["ffnn", "lstm", "linear"] = "ffnn"
     hidden: Annotated[Count, Le(4096)] = 64
-    degree: Annotated[int, Ge(0), Le(40)] = 11
+    degree: Annotated[int, Ge(0), Le(40)] = 7
     time_inputs: bool = True
     drop: tuple[str, ...] = ()
     envs: Annotated[Count, Le(16_384)] = 256
     rollout_steps: Count = 64
     chunk_steps: Count = 16
-    epochs: Count = 4
+    epochs: Count = 2
     minibatch: Annotated[int, Ge(2)] = 4096
     learning_rate: Positive = 3e-3
-    exploration: Positive = 0.5
-    final_exploration: Positive = 0.5
-    validations: Count = 16
+    exploration: Positive = 3.0
+    final_exploration: Positive = 1.5
+    validations: Count | None = None
 
     def __init__(self, **options: object) -> None:
         super().__init__(**options)
@@ -54,7 +55,7 @@ class Neural(optgap.Controller):
         return Agent(self, task).restored(task.directory)
 
     def expected_seconds(self, budget: int) -> float:
-        return 1 + budget * self.epochs * {"ffnn": 1.2e-6, "lstm": 3.5e-6, "linear": 0.7e-6}[self.network]
+        return 3 + budget * (1 + self.epochs) * {"ffnn": 1.4e-6, "lstm": 4.5e-6, "linear": 1.3e-6}[self.network]
 
 
 class PPO(Neural):
@@ -62,9 +63,11 @@ class PPO(Neural):
 
     name = "ppo-ffnn"
     shaping: ClassVar[Literal["none", "sampled", "expected"]] = "none"
+    learns_remainder: ClassVar[bool] = False
+    """Whether guidance adds a fitted estimate of what the nominal value function gets wrong."""
 
     gamma: Share = 1.0
-    gae_lambda: Share = 0.95
+    gae_lambda: Share = 0.0
     clip: Positive = 0.2
     value_weight: NonNegative = 0.5
     max_grad_norm: Positive = 0.5
@@ -115,6 +118,10 @@ class ResidualPPO(PPO):
     access = "nominal"
     residual = True
     needs: ClassVar[tuple[str, ...]] = ("analytic", "infer")
+    gae_lambda = 0.95
+    learning_rate = 3e-4
+    exploration = 1.0
+    final_exploration = 1.0
 
 
 class GuidedPPO(PPO):
@@ -126,7 +133,12 @@ class GuidedPPO(PPO):
     needs: ClassVar[tuple[str, ...]] = ("lookahead",)
     network = "linear"
     gamma = 0.0
-    learning_rate = 0.01
+    rollout_steps = 16
+    epochs = 1
+    minibatch = 1024
+    clip = 1.0
+    learning_rate = 0.06
+    exploration = 0.5
     final_exploration = 0.05
 
 
@@ -144,10 +156,15 @@ class GuidedResidualPPO(FilteredPPO):
     name = "ppo-residual-guided"
     residual = True
     needs = ("lookahead", "infer", "analytic")
-    gamma = 1.0
-    learning_rate = 0.001
-    exploration = 1.0
-    final_exploration = 1.0
+    learns_remainder = True
+    learning_rate = 0.005
+    final_exploration = 0.3
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        game = scenario.game.model
+        if (states := game.start(np.zeros((1, game.noises))).shape[1]) > _MOST_STATES:
+            return f"its critic fits all products of states, so it takes {_MOST_STATES} of them, not {states}"
+        return super().unsupported(scenario)
 
 
 class Supervised(Neural):
@@ -156,6 +173,8 @@ class Supervised(Neural):
     name = "supervised-ffnn"
     access = "nominal"
     needs = ("analytic",)
+    exploration = 0.5
+    final_exploration = 0.5
     minibatch = 1024
 
     def fit(self, task: optgap.Task) -> optgap.Policy:

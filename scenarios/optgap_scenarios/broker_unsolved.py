@@ -69,11 +69,19 @@ class UnsolvedBrokerGame(optgap.Game):
         extra_reward, extra_value = self._expected_corrections(step, state, action)
         return self.quadratic.loss(step, state, action) - extra_reward - extra_value
 
+    def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        if self.options.impact_dispersion and self.options.resilience:
+            return super().assess(step, state, action, noise)
+        # Without resilience the value depends on neither impact nor price, and the next inventory has no noise.
+        after, realised, loss, reference = self.quadratic.assess(step, state, action, noise)
+        extra = self._correct(state, action, after)
+        return after, realised + extra, loss - extra, reference
+
     def _extra_cost(self, speed: Array) -> Array | float:
         options = self.options
         if options.cost_exponent == 2:
             return 0.0
-        # As speed² × (speed / reference)^(exponent − 2); NumPy has a quick path for the square root.
+        # The power is split so that the square-root law takes NumPy's quick path.
         size = abs(speed)
         power = size * size ** (options.cost_exponent - 1) * options.reference_speed ** (2 - options.cost_exponent)
         return self.quadratic.cost * options.dt * (power - size * size)
@@ -92,8 +100,6 @@ class UnsolvedBrokerGame(optgap.Game):
             return -self._extra_cost(action[:, 0]), 0.0
         # The value is quadratic and the noise additive, so a shift is worth as much as it is at the mean.
         mean = self.quadratic.step(step, state, action, np.zeros((self.noises, len(state))).T)[0]
-        if not self.options.resilience:  # then the value depends on neither impact nor price
-            return self._correct(state, action, mean), 0.0
         before = self.value(step + 1, mean)
         return self._correct(state, action, mean), self.value(step + 1, mean) - before
 

@@ -11,13 +11,13 @@ if any(os.environ.get(name) != value for name, value in _ENVIRONMENT.items()):
 
 
 def fastest(*works, repeats=3):
-    """The least time of each piece of work, taken in turns so that all meet the same machine."""
+    """The least processor time of each piece of work, taken in turns so that all meet the same machine."""
     times = [[] for _ in works]
     for _ in range(repeats):
         for work, taken in zip(works, times, strict=True):
-            started = time.perf_counter()
+            started = time.process_time()
             work()
-            taken.append(time.perf_counter() - started)
+            taken.append(time.process_time() - started)
     return [min(taken) for taken in times]
 
 

@@ -11,8 +11,12 @@ from optgap.errors import InputError, resolve
 from optgap.game import Array, Game, Step
 from optgap.lq.kalman import kalman_filter
 from optgap.lq.moments import moments, rare_loss
-from optgap.lq.polynomial import Polynomials, linear, quadratic
+from optgap.lq.polynomial import Polynomials, Term, linear_map, quadratic
 from optgap.lq.solver import solve_lq
+
+
+def _sum_of_squares(rows: Array) -> Array:
+    return rows[0] * rows[0] if len(rows) == 1 else np.einsum("ij,ij->j", rows, rows)
 
 
 class LinearQuadraticGame(Game):
@@ -142,26 +146,47 @@ class LinearQuadraticGame(Game):
 
     def loss(self, step: Step, state: Array, action: Array) -> Array:
         # As a sum of squares it is never negative, and no large values cancel.
-        squares = self._weighted_error(step, state, action)
-        squares *= squares
-        return squares[0] if len(squares) == 1 else squares.sum(axis=0)
+        return _sum_of_squares(self._loss(step, state, action))
+
+    def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        if self._overridden:
+            return super().assess(step, state, action, noise)
+        outputs, n, m = self._assess(step, state, action, noise), len(self.states), action.shape[1]
+        return outputs[:n].T, outputs[n], _sum_of_squares(outputs[n + 1 : -m]), outputs[-m:].T
 
     def infer(self, step: Step, estimate: Array, action: Array, observed: Array) -> Array:
         return self._infer(step, estimate, action, observed).T + self._first_guess[step]
 
     # The polynomials are built where they are used: a job needs few of them, and they are large to send.
 
-    @cached_property
-    def _step(self) -> Polynomials:
-        size = self.reward.shape[1]
-        moves = np.concatenate([self.dynamics, self.noise], axis=2)
-        exposed = np.argwhere(self._payoff_noise.any(axis=0)).tolist()
-        outputs = [
-            *(linear(row) for row in moves.swapaxes(0, 1)),
+    def _step_terms(self) -> tuple[list[list[Term]], list[Term], list[Term]]:
+        """Those of the next state, of the reward, and of the payoff's noise."""
+        exposed, size = np.argwhere(self._payoff_noise.any(axis=0)).tolist(), self.reward.shape[1]
+        return (
+            linear_map(np.concatenate([self.dynamics, self.noise], axis=2)),
             [*quadratic(self.reward), (0, 0, self._constant)],
             [(1 + i, 1 + size + j, self._payoff_noise[:, i, j]) for i, j in exposed],
-        ]
-        return Polynomials(outputs, self.steps, size + self.noises)
+        )
+
+    def _weighted_error(self) -> Array:
+        root = np.linalg.cholesky(self.solution.curvature).swapaxes(1, 2)
+        return np.concatenate([-root @ self.solution.gain, root], axis=2)
+
+    @cached_property
+    def _step(self) -> Polynomials:
+        moves, reward, payoff_noise = self._step_terms()
+        return Polynomials([*moves, reward, payoff_noise], self.steps, self.reward.shape[1] + self.noises)
+
+    @cached_property
+    def _assess(self) -> Polynomials:
+        moves, reward, payoff_noise = self._step_terms()
+        outputs = [*moves, reward + payoff_noise, *linear_map(self._weighted_error()), *linear_map(self.analytic_gain)]
+        return Polynomials(outputs, self.steps, self.reward.shape[1] + self.noises)
+
+    @cached_property
+    def _overridden(self) -> bool:
+        methods = "step", "loss", "analytic"
+        return any(getattr(type(self), name) is not getattr(LinearQuadraticGame, name) for name in methods)
 
     @cached_property
     def _analytic(self) -> Polynomials:
@@ -186,9 +211,8 @@ class LinearQuadraticGame(Game):
         return Polynomials(outputs, self.steps, self.reward.shape[1])
 
     @cached_property
-    def _weighted_error(self) -> Polynomials:
-        root = np.linalg.cholesky(self.solution.curvature).swapaxes(1, 2)
-        return Polynomials.of_matrices(np.concatenate([-root @ self.solution.gain, root], axis=2))
+    def _loss(self) -> Polynomials:
+        return Polynomials.of_matrices(self._weighted_error())
 
     @cached_property
     def _infer(self) -> Polynomials:

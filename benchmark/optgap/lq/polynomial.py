@@ -20,6 +20,11 @@ def linear(row: Array) -> list[Term]:
     return [(0, 1 + int(i), row[:, i]) for i in np.flatnonzero(row.any(axis=0))]
 
 
+def linear_map(matrices: Array) -> list[list[Term]]:
+    """The terms of each entry of matrices[k] @ inputs."""
+    return [linear(row) for row in matrices.swapaxes(0, 1)]
+
+
 def quadratic(form: Array) -> list[Term]:
     """The terms of inputsᵀ form[k] inputs, for a symmetric form."""
     pairs = np.argwhere(np.triu(form.any(axis=0))).tolist()
@@ -41,7 +46,7 @@ class Polynomials:
     @classmethod
     def of_matrices(cls, matrices: Array) -> Self:
         """The map from inputs to matrices[k] @ inputs."""
-        return cls([linear(row) for row in matrices.swapaxes(0, 1)], len(matrices), matrices.shape[2])
+        return cls(linear_map(matrices), len(matrices), matrices.shape[2])
 
     def __call__(self, step: Step, first: Array, second: Array = _NOTHING, third: Array = _NOTHING) -> Array:
         """The outputs as (outputs, paths)."""
@@ -57,7 +62,7 @@ class Polynomials:
         )
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath={"contract"})
 def _evaluate(
     places: Array, coefficients: Array, outputs: int, inputs: int, steps: Array, a: Array, b: Array, c: Array
 ) -> Array:
@@ -76,14 +81,25 @@ def _evaluate(
                 for path in range(width):
                     z[row, path] = batch[column, first + path]
                 row += 1
-        for term in range(len(places)):
+        term = 0
+        while term < len(places):
             output, left, right = places[term, 0], places[term, 1], places[term, 2]
-            if len(steps) == 1:
-                shared = coefficients[steps[0], term]
-                for path in range(width):
-                    result[output, first + path] += shared * z[left, path] * z[right, path]
-            else:
+            shared = coefficients[steps[0], term]
+            if len(steps) > 1:
                 for path in range(width):
                     own = coefficients[np.uint64(steps[first + path]), term]
                     result[output, first + path] += own * z[left, path] * z[right, path]
+            elif term + 2 < len(places) and places[term + 2, 0] == output:
+                # Three terms in a pass, since it is the loads and stores that take the time.
+                second, left2, right2 = coefficients[steps[0], term + 1], places[term + 1, 1], places[term + 1, 2]
+                third, left3, right3 = coefficients[steps[0], term + 2], places[term + 2, 1], places[term + 2, 2]
+                for path in range(width):
+                    total = result[output, first + path] + shared * z[left, path] * z[right, path]
+                    total += second * z[left2, path] * z[right2, path]
+                    result[output, first + path] = total + third * z[left3, path] * z[right3, path]
+                term += 2
+            else:
+                for path in range(width):
+                    result[output, first + path] += shared * z[left, path] * z[right, path]
+            term += 1
     return result

@@ -8,7 +8,7 @@ from optgap.choices import Parcel
 from optgap.game import Array, Game, Step
 from optgap.job import enter, require_complete, rule_of, wandering
 from optgap.observation import Observation, Policy
-from optgap.rollout import plain_loss, play, score
+from optgap.rollout import plain_move, play, score
 from optgap.statistics import disagree
 from optgap.trials.findings import Finding, run_trials, same
 
@@ -106,7 +106,7 @@ class _Trial:
     def adds_up(self) -> str | None:
         self.summed = {}
         for name, policy in self._policies().items():
-            batches = play(self.game, policy, "probe", self.paths, 0, True, plain_loss, False)
+            batches = play(self.game, policy, "probe", self.paths, 0, True, plain_move(self.game))
             loss, realised = (np.concatenate([b.per_path[n] for b in batches]) for n in ("loss", "realised"))
             self.summed[name] = -loss
             if disagree(realised[None], -loss[None]):

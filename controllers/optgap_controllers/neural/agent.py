@@ -30,8 +30,8 @@ class Agent:
         """The payoff that a critic's output of 1 stands for."""
 
     def _network(self, random: np.random.Generator, outputs: int, gain: float, critic: bool) -> Network:
-        if self.options.network == "linear":
-            return Scheduled(random, self.inputs.size, self.options.degree, outputs, 0.0 if critic else gain, critic)
+        if self.options.network == "linear" and not critic:
+            return Scheduled(random, self.inputs.size, self.options.degree, outputs, gain)
         kind = Recurrent if self.options.network == "lstm" else FeedForward
         return kind(random, self.inputs.size, self.options.hidden, outputs, gain)
 
@@ -68,12 +68,8 @@ class Agent:
         """The critic's estimate of the training rewards to come, in the game's units."""
         if self.critic is None or self.critic.memory_size or self.options.filtered:
             raise ValueError("only a critic that has no memory and no filter can value an observation alone")
-        return self.criticise(obs.step, np.asarray(obs)) * self.value_unit
-
-    def criticise(self, step: Step, figures: Array) -> Array:
-        """The output of a critic that has no memory."""
-        assert self.critic
-        return self.critic.run(Chunks(self.inputs(step, figures)[None], np.empty(0), np.empty(0)))[0][:, 0]
+        inputs = self.inputs(obs.step, np.asarray(obs))
+        return self.critic.run(Chunks(inputs[None], np.empty(0), np.empty(0)))[0][:, 0] * self.value_unit
 
     def weights(self) -> dict[str, Array]:
         """Views of all that training changes."""
@@ -94,12 +90,13 @@ def checkpointed(agent: Agent) -> Iterator[float]:
     Yields the share of the budget used before each rollout. The untrained weights are a checkpoint too.
     """
     task, rounds, best = agent.task, 0, -np.inf
+    wanted = agent.options.validations or int(np.clip(task.budget // 125_000, 2, 16))
     while True:
         progress = 1 - task.remaining / task.budget if task.budget else 1.0
         if not all(np.isfinite(weights).all() for weights in agent.weights().values()):
             raise FloatingPointError(f"training diverged after {task.budget - task.remaining:,} transitions")
-        if progress * agent.options.validations >= rounds:
-            rounds = int(progress * agent.options.validations) + 1
+        if progress * wanted >= rounds:
+            rounds = int(progress * wanted) + 1
             score = task.validate(copy.copy(agent))  # a copy has the same weights and a memory of its own
             task.log(validation=score)
             if score > best:

@@ -12,13 +12,12 @@ from optgap_controllers.neural.networks import Chunks
 
 @dataclass(frozen=True)
 class Rollout:
-    """Arrays of (steps, envs, …). The first five have one more step, the next."""
+    """Arrays of (steps, envs, …). The first four have one more step, the next."""
 
     inputs: Array
     fresh: Array
     clocks: Array
     states: Array  # empty on the transitions track
-    estimates: Array  # the filter's, if the agent has one
     base: Array
     mean: Array  # the actor's output
     raw: Array  # what was sampled around it, before the environment clipped it
@@ -55,7 +54,6 @@ class Collector:
             fresh=np.empty((steps + 1, envs), bool),
             clocks=np.empty((steps + 1, envs), np.int64),
             states=np.empty((steps + 1, envs, env.state.shape[1] if self._sees_state else 0)),
-            estimates=np.empty((steps + 1, envs, agent.tracker.estimate.shape[1] if agent.tracker else 0)),
             base=np.empty((steps, envs, actions)),
             mean=np.empty((steps, envs, actions), np.float32),
             raw=width * self.random.standard_normal((steps, envs, actions), np.float32),
@@ -68,8 +66,6 @@ class Collector:
             rollout.inputs[step], rollout.fresh[step], rollout.clocks[step] = inputs, self._fresh, env.clock
             if self._sees_state:
                 rollout.states[step] = env.state
-            if agent.tracker:
-                rollout.estimates[step] = agent.tracker.estimate
             if step == steps:
                 break
             if step % self.chunk == 0:

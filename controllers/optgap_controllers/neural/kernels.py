@@ -134,19 +134,6 @@ def scheduled_back(table_slope: Array, time: Array, terms: Array, slope: Array) 
                 table_slope[knot + 1, output, term] += share * both
 
 
-@_kernel
-def pairwise_products(inputs: Array) -> Array:
-    width = inputs.shape[1]
-    products = np.empty((len(inputs), width * (width + 1) // 2), np.float32)
-    for row in range(len(inputs)):
-        place = 0
-        for left in range(width):
-            for right in range(left + 1):
-                products[row, place + right] = inputs[row, left] * inputs[row, right]
-            place += left + 1
-    return products
-
-
 @njit(cache=True)
 def advantages(rewards: Array, values: Array, ended: Array, gamma: float, gae_lambda: float) -> Array:
     """Generalised advantage estimates. `values` has one more step than `rewards`; an episode's end is final."""

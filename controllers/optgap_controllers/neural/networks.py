@@ -162,7 +162,7 @@ class Recurrent(Network):
 
 
 class Scheduled(Network):
-    """Linear in its inputs, or quadratic for a critic, with gains that are smooth functions of time.
+    """Linear in its inputs, with gains that are smooth functions of time.
 
     The first input is time, from −1 to 1. A gain is the sinh of a Chebyshev series in it, so a step of one
     size can tune a gain of 0.1 or of 100: near the horizon they differ by that much.
@@ -170,27 +170,17 @@ class Scheduled(Network):
 
     _KNOTS = 129
 
-    def __init__(
-        self,
-        random: np.random.Generator,
-        inputs: int,
-        degree: int,
-        outputs: int,
-        gain: float,
-        quadratic: bool,
-    ) -> None:
-        terms = inputs * (inputs + 1) // 2 if quadratic else inputs
-        super().__init__({"series": gain * random.standard_normal((degree + 1, outputs, terms))})
+    def __init__(self, random: np.random.Generator, inputs: int, degree: int, outputs: int, gain: float) -> None:
+        super().__init__({"series": gain * random.standard_normal((degree + 1, outputs, inputs))})
         damping = 1 / np.maximum(1, np.arange(degree + 1))
         self._basis = (chebvander(np.linspace(-1, 1, self._KNOTS), degree) * damping).astype(np.float32)
-        self._quadratic, self._tabled = quadratic, b""
+        self._tabled = b""
 
     def run(self, chunks: Chunks) -> tuple[Array, Array, Any]:
         if (current := self.weights["series"].tobytes()) != self._tabled:
             self._tabled, self._table = current, np.sinh(np.tensordot(self._basis, self.weights["series"], 1))
         terms = chunks.inputs.reshape(-1, chunks.inputs.shape[2]).copy()
         time, terms[:, 0] = terms[:, 0].copy(), 1
-        terms = kernels.pairwise_products(terms) if self._quadratic else terms
         return kernels.scheduled(self._table, time, terms), chunks.memory, (self._table, time, terms)
 
     def back(self, tape: Any, slope: Array, slopes: Weights) -> None:

@@ -10,8 +10,11 @@ from optgap_controllers.neural.agent import Agent, checkpointed
 from optgap_controllers.neural.collect import Collector, Minibatches, Rollout
 from optgap_controllers.neural.kernels import advantages
 from optgap_controllers.neural.networks import Chunks, Network
-from optgap_controllers.neural.rewards import expected_next_values, training_rewards
+from optgap_controllers.neural.remainder import Remainder
+from optgap_controllers.neural.rewards import training_rewards
 from optgap_controllers.neural.update import Updater, gaussian
+
+_CRITIC_RANGE = 5.0  # a typical return, in the units of the critic's output
 
 
 class Trainer:
@@ -22,6 +25,7 @@ class Trainer:
         self.updater = Updater(options, agent.actor, agent.critic, task.action_space)
         self._critic_memory = np.zeros((options.envs, agent.actor.memory_size), np.float32)
         self._calibrated = False
+        self.remainder = Remainder(task, self.collector.random) if options.learns_remainder else None
 
     def iterate(self, progress: float) -> None:
         rollout = self.collector.collect(progress)
@@ -30,6 +34,8 @@ class Trainer:
     def minibatches(self, rollout: Rollout) -> Minibatches:
         options, critic = self.options, self.agent.critic
         rewards = training_rewards(options, self.task, rollout)
+        if self.remainder:
+            rewards = self.remainder.guide(rollout, rewards)
         self.task.log(reward_deviation=rewards.std())
         if not self._calibrated or critic is None:
             self.agent.value_unit[0], self._calibrated = (
@@ -41,9 +47,6 @@ class Trainer:
             values, critic_memories = self._values(critic, rollout)
             memories.append(critic_memories)
         rewards = rewards / self.agent.value_unit
-        if critic and options.shaping == "expected" and options.filtered and not critic.memory_size:
-            expected = expected_next_values(self.agent, rollout, self.collector.random)
-            rewards += options.gamma * np.where(rollout.fresh[1:], 0, expected - values[1:])
         advantage = advantages(rewards, values, rollout.fresh[1:], options.gamma, options.gae_lambda)
         log_probability = gaussian(torch.from_numpy(rollout.mean), rollout.width).log_prob(
             torch.from_numpy(rollout.raw)
@@ -54,7 +57,7 @@ class Trainer:
     def _typical_return(self, rewards: Array) -> float:
         """So that one set of options suits games whose payoffs differ by powers of ten."""
         reach = min(self.task.steps, 1 / max(1 - self.options.gamma, 1e-12))
-        return float(rewards.std() * np.sqrt(reach)) or 1.0
+        return float(rewards.std() * np.sqrt(reach)) / _CRITIC_RANGE or 1.0
 
     def _values(self, critic: Network, rollout: Rollout) -> tuple[Array, Array]:
         """The critic's value at each step and at the next, and its memory at the start of each chunk."""

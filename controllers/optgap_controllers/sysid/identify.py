@@ -17,6 +17,7 @@ _WHITE, _SLOW, _SLOW_RATE = 2.5, 1.5, 2.0
 _MOST_ENVS = 2048
 _REWARD_STEPS, _REWARD_ROWS, _REWARD_NUMBERS = 160, 200_000, 30_000_000
 _REWARD_DEGREE = 7
+_EXACT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,25 @@ def explore(task: optgap.Task, history: History) -> Experience:
     return Experience(grams, paths, kept, rows)
 
 
-def fit_changes(data: Experience, inputs: int, fields: int, degree: int, doubt: float) -> Array:
+def fit_changes(data: Experience, history: History, degree: int, doubt: float) -> Array:
     """(steps, fields, inputs): the expected change in the fields, given the state and action.
 
     The noisiest field goes first, and each later one may also use the changes before it. A direction that has
     no noise of its own is then fitted exactly, whatever the coordinates, and errors in the fields agree.
     """
-    basis = time_basis(len(data.grams), degree)
+    basis, fields = time_basis(len(data.grams), degree), history.fields
+    inputs = data.grams.shape[1] - fields - 1
     expected = np.zeros((len(basis), inputs + fields, inputs))
     expected[:, :inputs] = np.eye(inputs)
     known, waiting = list(range(inputs)), list(range(inputs, inputs + fields))
     while waiting:
         waiting.remove(field := waiting[int(_unexplained(data, known, waiting).argmax())])
-        coefficients = basis @ fit(data.grams, basis, data.paths, known, field, doubt)[0]
-        expected[:, field] = (coefficients[:, None] @ expected[:, known])[:, 0]
+        present = [i for i in known if not history.seen.stop <= i < history.size]
+        exact = data.rows.shape[1] > 2 * len(known) and _unexplained(data, present, [field])[0] < _EXACT
+        # An exact field needs no past, and what is left of it is the series' own error, alike on all steps.
+        used, evidence = (present, doubt * max(1, len(basis) / 10)) if exact else (known, doubt)
+        coefficients = basis @ fit(data.grams, basis, data.paths, used, field, evidence)[0]
+        expected[:, field] = (coefficients[:, None] @ expected[:, used])[:, 0]
         known.append(field)
     return expected[:, inputs:]
 
@@ -157,7 +163,7 @@ def identify(task: optgap.Task, degree: int) -> Array:
 def fit_model(data: Experience, history: History, degree: int, doubt: float) -> tuple[Array, Array]:
     """The dynamics and the reward, as `optgap.solve_lq` takes them."""
     steps, states, inputs = len(data.grams), history.size, data.grams.shape[1] - history.fields - 1
-    changes = fit_changes(data, inputs, history.fields, degree, doubt)
+    changes = fit_changes(data, history, degree, doubt)
     # Where the past doesn't help to predict the fields, nothing is hidden, and the reward can't need it.
     unused = {i for i in range(history.seen.stop, states) if not changes[:, :, i].any()}
     form = fit_reward(data, [i for i in range(inputs + history.fields) if i not in unused], doubt)
