@@ -111,7 +111,8 @@ def test_a_price_without_noise_gives_the_signal_away():
     task = optgap.make_task("broker-aggregate-xi100:price_vol=0,max_speed=inf", access="nominal")
     regret = score(task.model, CertaintyEquivalent().fit(task), "tune", 300).per_path["loss"]
     assert regret.mean() == pytest.approx(task.model.floor, rel=0.02)
-    assert task.model.floor < 1.2 * 0.00064320
+    gain, curvature = task.model.solution.gain[1:, 0], task.model.solution.curvature[1:, 0, 0]
+    assert task.model.floor == pytest.approx(curvature @ (gain[:, 3] ** 2 + (100 * gain[:, 4]) ** 2) / 5000)
 
 
 def test_the_partial_filter_equals_direct_reconstruction():

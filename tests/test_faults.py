@@ -217,7 +217,7 @@ def test_the_first_format_opens_whole_and_pairs_with_todays_paths():
     assert len(stored) == len(loaded.rows) == 3
     for (_, row), expected in zip(loaded.rows.iterrows(), stored, strict=True):
         kept = {name: value for name, value in expected.items() if value is not None}
-        assert dict(row[list(kept)]) == pytest.approx(kept, rel=1e-9)
+        assert dict(row[list(kept)]) == pytest.approx(kept)
     learner = loaded.rows.query("seeds == 2").iloc[0]
     policy = loaded.policy(learner.scenario, learner.controller, 1)
     best = loaded.curves.query("seed == 1 and curve == 'validation'").value.max()

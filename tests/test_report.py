@@ -93,7 +93,7 @@ def test_latex_and_file_names_are_safe(folder):
     tex = (folder / "report.tex").read_text()
     assert r"a\textbar{}b\_ {*}c{*} \$\textbackslash{}input\{x\}\$ 50\% é {[}l](u) $\alpha$" in tex
     figures = list((folder / "figures").iterdir())
-    assert len(figures) == len(list(folder.parents[1].glob("report*/**/*.pdf"))) == 8
+    assert len(figures) == len(list(folder.parent.rglob("*.pdf"))) == 8
     assert all(re.fullmatch(r"[a-z0-9-]+\.pdf", f.name) and f.read_bytes().startswith(b"%PDF") for f in figures)
     if shutil.which("pdflatex"):
         body = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tex}\end{{document}}"

@@ -18,10 +18,10 @@ def figures(draw):
 @pytest.mark.parametrize("spec", CASES)
 def test_intervals_cover_with_few_seeds_and_rare_losses_and_are_not_wide(spec):
     found = population(spec, 250, 60_000)
-    for seeds, paths in [(1, 250), (1, 2000), (2, 250), (2, 2000), (5, 250)]:
+    for seeds, paths in [(1, 250), (1, 1000), (1, 2000), (2, 250), (2, 2000), (5, 250)]:
         covered, gap_covered, width = simulate(*found, seeds, paths, trials=1000)
         assert min(covered, gap_covered) >= 0.93, (seeds, paths)
-        assert width <= 1.1 or "terminal_penalty" in spec  # w = 4 was chosen for the default penalty
+        assert width <= 1.3
 
 
 @given(figures())

@@ -28,8 +28,9 @@ def check_plugin(
         name = resolve("scenario or controller", parse_spec(target)[0], [n for k in KINDS for n in registry.entries[k]])
         wanted = {kind: [target] * (name in registry.entries[kind]) for kind in KINDS}
     chosen = {kind: choose(registry, kind, [Wanted(spec) for spec in wanted[kind]]) for kind in KINDS}
-    usual = [Wanted(spec) for spec in wanted["scenario"]] + read_suite(FOLDER / "check.toml").blocks[0].scenarios
-    games = choose(registry, "scenario", [Wanted(spec) for spec in scenarios] or usual)
+    games = choose(registry, "scenario", [Wanted(spec) for spec in scenarios])
+    usual = read_suite(FOLDER / "check.toml").blocks[0].scenarios
+    games = games or chosen["scenario"] + choose(registry, "scenario", usual)
 
     def trial(choice: Choice, function: Callable, *others: object) -> bool:
         reply = worker.call(function, core_digest(), choice.parcel, *others, timeout=seconds)

@@ -20,6 +20,7 @@ from optgap.plugins import TRACKS, Controller, Scenario
 from optgap.sources import Sources
 
 KINDS: dict[str, type[Configurable]] = {"scenario": Scenario, "controller": Controller}
+_last_loaded: dict[Path, Sources] = {}
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Registry:
         try:
             importlib.invalidate_caches()
             captured = sources.capture({name: file}, [str(file.parent)])
+            sources.serve(_last_loaded.get(file, captured), keep=self._installed)  # to forget its computed imports
             sources.serve(captured, keep=self._installed)
             loaded_before = set(sys.modules)
             sys.path.insert(0, str(file.parent))
@@ -79,7 +81,7 @@ class Registry:
                 if isinstance(f, str) and f.endswith(".py") and any(Path(f).is_relative_to(a) for a in added)
                 if sources.is_local(f) and n.partition(".")[0] != "optgap"
             }
-            captured = Sources(sources.capture(roots | {name: file}).modules | captured.modules)
+            captured = _last_loaded[file] = Sources(sources.capture(roots | {name: file}).modules | captured.modules)
             self._add(module, str(path), lambda: captured, True)
         except (Exception, SystemExit) as error:
             raise InputError(f"plugin file {str(path)!r} is broken: {one_line(error)}{place_of(error)}") from None

@@ -15,7 +15,7 @@ from optgap.seeding import seed_globals
 
 BATCH = 2048  # fixed, so that a random policy's draws don't depend on the machine
 PROFILE_BINS = 50
-SAMPLE_POINTS = 100
+SAMPLE_POINTS = 64
 
 Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
 """A step as `Game.assess` gives it. What it counts as the loss decides how the payoff is estimated."""

@@ -119,7 +119,7 @@ class ResidualPPO(PPO):
     residual = True
     needs: ClassVar[tuple[str, ...]] = ("analytic", "infer")
     gae_lambda = 0.95
-    learning_rate = 3e-4
+    learning_rate = 3e-5
     exploration = 1.0
     final_exploration = 1.0
 

@@ -8,7 +8,7 @@ from optgap.game import Array
 from optgap.lq.solver import Solution
 
 _NEVER_BINDS = 5.0  # standard deviations between the best action's mean and its limit
-_OVERSHOOT = 0.6  # how many more a rare path goes; docs/statistics.md gives the coverage
+_OVERSHOOT = 1.1  # how many more a rare path goes; docs/statistics.md gives the coverage
 _TIMES_TO_GO = (0.0, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9)
 
 

@@ -1,7 +1,7 @@
 """Sparse time-varying polynomials of degree two, evaluated on batches by one compiled loop."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
@@ -62,6 +62,13 @@ class Polynomials:
         )
 
 
+@njit(inline="always")
+def _copy(batch: Array, first: Any, width: Any, z: Array, row: int) -> None:
+    for column in range(len(batch)):
+        for path in range(width):
+            z[row + column, path] = batch[column, first + path]
+
+
 @njit(cache=True, fastmath={"contract"})
 def _evaluate(
     places: Array, coefficients: Array, outputs: int, inputs: int, steps: Array, a: Array, b: Array, c: Array
@@ -75,12 +82,10 @@ def _evaluate(
     z = np.empty((1 + inputs, min(paths, _CHUNK)))
     z[0] = 1
     for start in range(0, paths, _CHUNK):
-        first, width, row = np.uint64(start), np.uint64(min(_CHUNK, paths - start)), 1
-        for batch in (a, b, c):
-            for column in range(len(batch)):
-                for path in range(width):
-                    z[row, path] = batch[column, first + path]
-                row += 1
+        first, width = np.uint64(start), np.uint64(min(_CHUNK, paths - start))
+        _copy(a, first, width, z, 1)
+        _copy(b, first, width, z, 1 + len(a))
+        _copy(c, first, width, z, 1 + len(a) + len(b))
         term = 0
         while term < len(places):
             output, left, right = places[term, 0], places[term, 1], places[term, 2]

@@ -84,10 +84,11 @@ class Agent:
         return self
 
 
-def checkpointed(agent: Agent) -> Iterator[float]:
+def checkpointed(agent: Agent) -> Iterator[tuple[float, bool]]:
     """Drives training until the budget is spent, then leaves the agent with its best validated weights.
 
-    Yields the share of the budget used before each rollout. The untrained weights are a checkpoint too.
+    Before each rollout it yields the share of the budget used, and whether it has just validated, which is when
+    other curves get a point too. The untrained weights are a checkpoint like any other.
     """
     task, rounds, best = agent.task, 0, -np.inf
     wanted = agent.options.validations or int(np.clip(task.budget // 125_000, 2, 16))
@@ -95,7 +96,7 @@ def checkpointed(agent: Agent) -> Iterator[float]:
         progress = 1 - task.remaining / task.budget if task.budget else 1.0
         if not all(np.isfinite(weights).all() for weights in agent.weights().values()):
             raise FloatingPointError(f"training diverged after {task.budget - task.remaining:,} transitions")
-        if progress * wanted >= rounds:
+        if due := progress * wanted >= rounds:
             rounds = int(progress * wanted) + 1
             score = task.validate(copy.copy(agent))  # a copy has the same weights and a memory of its own
             task.log(validation=score)
@@ -104,5 +105,5 @@ def checkpointed(agent: Agent) -> Iterator[float]:
                 save_file(agent.weights(), task.directory / WEIGHTS_FILE)
         if not task.remaining:
             break
-        yield progress
+        yield progress, due
     agent.restored(task.directory)

@@ -27,16 +27,17 @@ class Trainer:
         self._calibrated = False
         self.remainder = Remainder(task, self.collector.random) if options.learns_remainder else None
 
-    def iterate(self, progress: float) -> None:
+    def iterate(self, progress: float, log: bool = False) -> None:
         rollout = self.collector.collect(progress)
-        self.updater.update(self.minibatches(rollout), rollout.width, self.options.learning_rate * (1 - progress))
+        self.updater.update(self.minibatches(rollout, log), rollout.width, self.options.learning_rate * (1 - progress))
 
-    def minibatches(self, rollout: Rollout) -> Minibatches:
+    def minibatches(self, rollout: Rollout, log: bool = False) -> Minibatches:
         options, critic = self.options, self.agent.critic
         rewards = training_rewards(options, self.task, rollout)
         if self.remainder:
             rewards = self.remainder.guide(rollout, rewards)
-        self.task.log(reward_deviation=rewards.std())
+        if log:
+            self.task.log(reward_deviation=rewards.std())
         if not self._calibrated or critic is None:
             self.agent.value_unit[0], self._calibrated = (
                 self._typical_return(rewards) / options.reward_scale,
@@ -74,6 +75,6 @@ class Trainer:
 
 def train(options: PPO, task: optgap.Task) -> Agent:
     trainer = Trainer(options, task)
-    for progress in checkpointed(trainer.agent):
-        trainer.iterate(progress)
+    for progress, log in checkpointed(trainer.agent):
+        trainer.iterate(progress, log)
     return trainer.agent

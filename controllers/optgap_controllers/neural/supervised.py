@@ -17,9 +17,10 @@ def train(options: Supervised, task: optgap.Task) -> Agent:
     collector = Collector(agent, teacher=True)
     optimiser = torch.optim.Adam(agent.actor.parameters(), fused=True)
     rollout = None
-    for progress in checkpointed(agent):
+    for progress, log in checkpointed(agent):
         rollout = collector.collect(progress)
-        task.log(training_rmse=_rmse(task, rollout, rollout.mean))  # on data that it has not yet trained on
+        if log:
+            task.log(training_rmse=_rmse(task, rollout, rollout.mean))  # on data that it has not yet trained on
         optimiser.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
         targets = (_labels(task, rollout) / task.action_scale).astype(np.float32)
         minibatches = Minibatches(rollout, [rollout.memories], [targets], collector.random)
