@@ -106,7 +106,7 @@ def from_json(kind: type[Record], text: str | bytes, name: str) -> Record:
         document = json.loads(text)
         version = document["format"]
         if version <= FORMAT:
-            return _adapter(kind).validate_python(document)
+            return _adapter(kind).validate_python(document)  # type: ignore[arg-type]
     except (ValueError, TypeError, KeyError, RecursionError):
         raise DamagedError(name) from None
     raise InputError(f"{name} has format {version}, and this optgap reads up to {FORMAT}; upgrade optgap")

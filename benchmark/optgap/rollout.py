@@ -46,7 +46,8 @@ def score(game: Game, policy: Policy, split: str, paths: int, *, seed: int = 0, 
         if not (abs(figures) < 1e100).all():  # so that their squares and sums stay finite too
             raise PolicyError(f"the simulation overflowed: a path's {name} is not a finite figure")
     digest = hashlib.sha256("".join(batch.noise_digest for batch in batches).encode()).hexdigest()[:16]
-    return Score(per_path, sum(batch.profile for batch in batches) / np.float64(paths), batches[0].sample, digest)
+    profile = np.sum([batch.profile for batch in batches], axis=0) / paths
+    return Score(per_path, profile, batches[0].sample, digest)
 
 
 def plain_move(game: Game) -> Move:

@@ -37,5 +37,5 @@ def kalman_filter(transition: Array, noise: Array, observed: list[int], scale: A
         unseen = prior[hidden] @ right.T
         gain[k, hidden] = (unseen[:, :rank] / sizes[:rank]) @ left[:, :rank].T / scale[observed]
         unseen[:, :rank] = 0
-        error_root[k, hidden] = np.linalg.qr(unseen.T, mode="r").T
+        error_root[k, hidden] = np.transpose(np.linalg.qr(unseen.T, mode="r"))
     return Filter(gain, error_root)

@@ -1,6 +1,7 @@
 """A scenario's figures. Each is drawn once, and saved as SVG for the page and as PDF for a paper."""
 
 import io
+import re
 import warnings
 from dataclasses import dataclass
 
@@ -77,7 +78,9 @@ def _saved(figure: Figure, name: str, title: str, caption: str) -> Drawn:
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     figure.set_layout_engine("none")  # it is laid out now, which is half the work
     figure.savefig(pdf, format="pdf", metadata={"Creator": MARK, "CreationDate": None})
-    return Drawn(name, title, caption, svg.getvalue(), pdf.getvalue())
+    # Six decimals of a point would double the page's size.
+    short = re.sub(rb' d="[^"]*"', lambda path: re.sub(rb"(\.\d)\d+ *\n?", rb"\1 ", path[0]), svg.getvalue())
+    return Drawn(name, title, caption, re.sub(rb">\s+<", b"><", short), pdf.getvalue())
 
 
 def _canvas(lines: int, panels: int = 1) -> tuple[Figure, list[Axes]]:

@@ -4,6 +4,8 @@ The actor needs the remainder's slope to about 1%. Gradient steps on a few hundr
 rough, and carry news back only a few horizons in a whole budget. Least squares has neither fault.
 """
 
+from functools import reduce
+
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
@@ -29,6 +31,7 @@ class Remainder:
         self._basis[-1] = 0  # nothing remains after the last step
         self._weights = np.zeros((functions, len(self._left)))
         self._gram, self._target = np.zeros((self._weights.size,) * 2), np.zeros(self._weights.size)
+        self._centre, self._scale = np.asarray(model.state_centre), np.reshape(model.state_scale, (-1, 1))
         self._rollouts = 0
 
     def guide(self, rollout: Rollout, guided: Array) -> Array:
@@ -47,13 +50,12 @@ class Remainder:
         return guided + change.reshape(guided.shape)
 
     def _terms(self, states: Array) -> Array:
-        model = self.task.model
-        scaled = np.vstack([np.ones(len(states)), ((states - model.state_centre) / model.state_scale).T])
+        scaled = np.vstack([np.ones(len(states)), (states - self._centre).T / self._scale])
         return scaled[self._left] * scaled[self._right]
 
     def _mean_terms(self, clocks: Array, states: Array, actions: Array, noises: list[Array]) -> Array:
         after = (self.task.model.step(clocks, states, actions, noise)[0] for noise in noises)
-        return sum(map(self._terms, after)) / np.float64(len(noises))
+        return reduce(np.add, map(self._terms, after)) / len(noises)
 
     def _value(self, clocks: Array, terms: Array) -> Array:
         return np.einsum("nf,fn->n", self._basis[clocks], self._weights @ terms)

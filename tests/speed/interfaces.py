@@ -1,0 +1,90 @@
+"""Wall time and memory through each way in, on small and large inputs. Give it both cores."""
+
+import measure  # isort: skip
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import optgap
+
+OPTGAP = [sys.executable, "-m", "optgap"]
+GAME = "broker-full-xi100"
+
+
+def timed(*arguments):
+    """Seconds, and the peak of the resident memory of the whole process tree."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while True:
+        try:
+            assert process.wait(0.05) == 0, arguments
+            return time.perf_counter() - started, peak
+        except psutil.TimeoutExpired:
+            try:
+                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True))))
+            except psutil.NoSuchProcess:
+                continue
+
+
+def show(label, *arguments):
+    seconds, peak = timed(*arguments)
+    measure.show(label, f"{seconds:.2f}", f"{peak / 1e6:,.0f}")
+    return seconds
+
+
+def commands():
+    show("`optgap --help`", *OPTGAP, "--help")
+    show("`optgap list`", *OPTGAP, "list")
+    show("`optgap run quick`", *OPTGAP, "run", "quick")
+    show("the same, cached", *OPTGAP, "run", "quick")
+    show("`optgap report` of it", *OPTGAP, "report", "optgap-results")
+    show("`pytest --optgap quick -n 2`", sys.executable, "-m", "pytest", "--optgap", "quick", "--optgap-force", "-n", 2)
+    show("`optgap.run`, cached", sys.executable, "-c", "import optgap; optgap.run('quick').rows")
+    show("`optgap check ppo-ffnn`", *OPTGAP, "check", "ppo-ffnn")
+
+
+def sizes():
+    for steps, paths in [(50, 1), (50, 100_000), (5000, 10_000), (5000, 100_000), (50_000, 100)]:
+        run = [*OPTGAP, "run", "-s", f"{GAME}:steps={steps}", "-c", "analytic", "--paths", paths]
+        show(f"`analytic`: {steps:,} steps, {paths:,} paths", *run)
+    grid = f"scenarios = {{ name = '{GAME}:steps=50', grid = {{ flow_vol = {list(range(1, 201))} }} }}\npaths = 250"
+    Path("grid.toml").write_text(
+        grid + "\ncontrollers = ['idle', 'analytic', 'optimal', 'frozen', 'certainty-equivalent']"
+    )
+    show("a board of 1,000 rows", *OPTGAP, "run", "grid.toml", "--out", "wide")
+    show("the same, cached", *OPTGAP, "run", "grid.toml", "--out", "wide")
+    for budget in (400_000, 4_000_000):
+        run = [*OPTGAP, "run", "-s", GAME, "-c", "ppo-ffnn", "--seeds", 1, "--paths", 250]
+        show(f"`ppo-ffnn`: {budget:,} transitions", *run, "--budget", budget)
+
+
+def workers():
+    suite = [*OPTGAP, "run", "quick", "--force", "--seeds", 4]
+    one, two = (show(f"`quick --seeds 4` at `-j {jobs}`", *suite, "-j", jobs) for jobs in (1, 2))
+    measure.show("the ratio", f"{one / two:.2f}×", "")
+
+
+def environments():
+    task = optgap.make_task(GAME, budget=10**9)
+    for size in (None, 64, 4096):
+        env = task.vector_env(size, stagger=True) if size else task.env()
+        action = np.zeros((size, 1) if size else 1)
+        env.reset()
+        (seconds,) = measure.fastest(lambda env=env, action=action: [env.step(action) for _ in range(1500)])
+        label = f"`vector_env({size})`" if size else "`env()`"
+        measure.show(f"{label}: a million transitions", f"{1e6 * seconds / 1500 / (size or 1):.2f}", "")
+    (seconds,) = measure.fastest(lambda: task.validate(lambda obs: -20 * obs["inventory"]))
+    measure.show("`task.validate` of a linear policy", f"{seconds:.2f}", "")
+
+
+with tempfile.TemporaryDirectory() as folder:
+    os.chdir(folder)
+    measure.show("work", "seconds", "peak MB, all processes")
+    for part in sys.argv[1:] or ["commands", "sizes", "workers", "environments"]:
+        globals()[part]()
