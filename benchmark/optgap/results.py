@@ -51,7 +51,7 @@ class Results:
             figures = {name: row.figure(name) for name in row.results[0].per_path}
             seed, path = np.indices(figures["loss"].shape)
             loss, realised = figures.pop("loss"), figures.pop("realised")
-            named: dict[str, Array] = {"seed": seed, "path": path, "payoff": row.payoff, "realised_payoff": realised}
+            named: dict[str, Any] = {"seed": seed, "path": path, "payoff": row.payoff, "realised_payoff": realised}
             named["regret"] = loss if row.game.optimum is not None else np.full(loss.shape, np.nan)
             columns = {name: np.ravel(values) for name, values in (named | figures | named).items()}
             return pd.DataFrame({"scenario": row.plan.scenario, "controller": row.plan.controller} | columns)
