@@ -69,6 +69,8 @@ def changed(how):
 scenario("sound")
 scenario("in-place", step=changed(lambda k, state, after, reward: (np.copyto(state, after) or state, reward)))
 scenario("own-noise", step=changed(lambda k, state, after, reward: (after + np.random.rand(), reward)))
+scenario("spends-draws", step=changed(lambda k, state, after, reward: (after + 0 * np.random.rand(), reward)))
+scenario("wide-metric", metrics=lambda self, state, error: {"last": state})
 scenario("branches", step=changed(lambda k, state, after, reward: (after if k else state + 0, reward)))
 scenario("flat", step=changed(lambda k, state, after, reward: (after, reward[:, None])))
 scenario("miscounts", step=changed(lambda k, state, after, reward: (after, reward, reward + 0.01)))
@@ -115,6 +117,8 @@ def test_each_fault_of_a_scenario_is_named_and_a_sound_one_passes():
             "sound": None,
             "in-place": "changes the arrays",
             "own-noise": "draw only from `noise`",
+            "spends-draws": "draw only from `noise`",
+            "wide-metric": "metric 'last'",
             "branches": "np.where",
             "flat": "reward has shape (7, 1)",
             "miscounts": "but the objective is",
@@ -126,6 +130,10 @@ def test_each_fault_of_a_scenario_is_named_and_a_sound_one_passes():
 def test_a_wrong_optimum_is_flagged_on_the_board():
     printed = cli("run", "-s", "boasts", "-s", "sound", "-c", "optimal", *plugin(SCENARIOS)).stdout
     assert printed.count("the scenario's solver is wrong") == 1
+
+
+def test_a_run_fails_a_game_that_has_noise_of_its_own():
+    assert "use `noise`" in cli("run", "-s", "own-noise", "-c", "idle", *plugin(SCENARIOS), status=1).stdout
 
 
 def test_an_installed_name_can_be_checked():

@@ -80,6 +80,9 @@ def test_shards_split_the_jobs_before_the_cache_and_merge_into_the_whole():
     assert rows("joined") == rows("whole")
     assert len(results("joined")) == 6
     assert "0 of 6 jobs" in cli(*run, "--out", "joined").stderr
+    cli(*run, "--force", "--out", "whole")
+    cli("merge", "whole", 1, "--out", "joined")
+    assert {path.read_bytes() for path in results("whole")[1::2]} < {path.read_bytes() for path in results("joined")}
     cli(*run, "--budget", 5, "--out", "other")
     assert "the budget differs" in refusal("merge", "whole", "other", "--out", "mixed")
     plugin(UNWIND + "# edited")

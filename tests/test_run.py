@@ -297,3 +297,62 @@ def test_input_past_a_limit_is_refused_within_two_gigabytes(arguments):
     limited = ["sh", "-c", 'ulimit -v 2000000; exec "$@"', "-", sys.executable, "-m", "optgap", "run"]
     (line,) = command(*limited, *arguments.split(), status=2).stderr.splitlines()
     assert any(words in line for words in ("less than or equal", "limit", "from 1 to"))
+
+
+def test_a_class_from_a_module_is_scored_as_it_is_now():
+    Path("helper.py").write_text("SCALE = 1")
+    plugin("import helper\n" + UNWIND.replace("-self.rate", "-helper.SCALE * self.rate"))
+    session = f"""
+import helper, mine, optgap
+def regret(controller=mine.Unwind, **more):
+    return optgap.run(scenarios="{SMALL}", controllers=controller, paths=20, **more).rows.regret[0]
+at_20, at_5, at_10 = regret(), regret(mine.Unwind(rate=5)), regret(mine.Unwind(rate=10))
+assert regret() == at_20 != at_5
+mine.Unwind.rate = 5.0
+assert regret() == at_5
+helper.SCALE = 2
+assert regret() == at_10
+mine.Unwind.fit = lambda self, task: lambda obs: -4 * self.rate * obs["inventory"]
+assert regret() == at_20
+"""
+    assert command(sys.executable, "-c", session).stderr.count("0 of 1 jobs") == 1
+
+
+def test_a_checkpoint_counts_however_it_is_named_and_whenever_it_changes():
+    source = """
+from dataclasses import dataclass, field
+from pathlib import Path
+
+@dataclass
+class Saved(optgap.Controller):
+    name = "saved"
+    seeded = False
+    checkpoint: Path = "rate.txt"
+    overwrites: bool = False
+    sizes: list[int] = field(default_factory=lambda: [64])
+
+    def fit(self, task):
+        if self.overwrites:
+            Path(self.checkpoint).write_text("40")
+        return self.load(task)
+
+    def load(self, task):
+        rate = float(Path(self.checkpoint).read_text())
+        return lambda obs: -rate * obs["inventory"]
+"""
+    run, regrets = ["run", *ON_SMALL, *plugin(source), "-c"], []
+    Path("random.py").write_text("raise SystemExit('this must not be taken for the standard module')")
+    installed = Path(sys.executable).with_name("optgap")
+    for rate in ("5", "20"):
+        Path("rate.txt").write_text(rate)
+        command(installed, *run, "saved")
+        regrets.append(rows()["saved"]["regret"])
+    assert regrets[0] > regrets[1]
+    with pytest.raises(optgap.InputError, match="plugins="):
+        optgap.load().policy(SMALL, "saved")
+    plugin(source + "# edited")
+    with pytest.warns(UserWarning, match="source of saved has changed"):
+        assert optgap.load(plugins=["mine.py"]).policy(SMALL, "saved")(np.ones((1, 7))) == -20
+    assert "changed during the run" in command(installed, *run, "saved:overwrites=true", status=1).stdout
+    with pytest.raises(optgap.InputError, match="has changed since it was scored"):
+        optgap.load(plugins=["mine.py"]).policy(SMALL, "saved")

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from optgap.game import Step as Step
     from optgap.hooks import hookimpl as hookimpl
     from optgap.lq.game import LinearQuadraticGame as LinearQuadraticGame
+    from optgap.lq.solver import UnboundedError as UnboundedError
     from optgap.lq.solver import solve_lq as solve_lq
     from optgap.observation import Observation as Observation
     from optgap.observation import Policy as Policy
@@ -42,7 +43,7 @@ _PUBLIC = {
     "game": ["Array", "Game", "Step"],
     "hooks": ["hookimpl"],
     "lq.game": ["LinearQuadraticGame"],
-    "lq.solver": ["solve_lq"],
+    "lq.solver": ["UnboundedError", "solve_lq"],
     "observation": ["Observation", "Policy"],
     "options": ["Count", "NonNegative", "Positive", "Steps"],
     "plugins": ["Controller", "Scenario"],

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from optgap.board import read_board
-from optgap.choices import Choice, Wanted, choose
-from optgap.errors import resolve
+from optgap.choices import CONTENTS, Choice, Wanted, choose
+from optgap.errors import InputError, resolve
+from optgap.options import parse_spec, typed_path
 from optgap.plan import DEFAULT_OUT, Plan, Request
 from optgap.plugins import TRACKS
 from optgap.records import RowPlan
@@ -52,18 +53,40 @@ def run(
     return Results(execute(plan, quiet), plan.out, lambda row: plan.choices[row.key])
 
 
-def load(
-    directory: str | Path = DEFAULT_OUT, *, split: str | None = None, plugins: Sequence[str | Path] = ()
-) -> Results:
-    """Read a result folder. Nothing in it is run; to restore a plugin file's policies, name it in `plugins`."""
+def load(directory: str | Path = DEFAULT_OUT, *, split: str | None = None, plugins: Sequence[Any] = ()) -> Results:
+    """Read a result folder. Nothing in it is run.
+
+    To restore the policies of what is not installed, give its plugin files or its classes as `plugins`.
+    """
+    classes = {plugin.name: plugin for plugin in _listed(plugins) if not isinstance(plugin, str | Path)}
+    files = [typed_path(plugin) for plugin in _listed(plugins) if isinstance(plugin, str | Path)]
+
+    def again(registry: Registry, kind: str, spec: str, stored: dict[str, str], source: str) -> Choice:
+        name, options = parse_spec(spec)
+        if name not in classes and name not in registry.entries[kind]:
+            raise InputError(f"{name} is not installed; give its file or its class as optgap.load(..., plugins=[...])")
+        what = classes.get(name, name)
+        (today,) = choose(registry, kind, [Wanted(what, options)])
+        # A default may have changed since, so the stored value counts.
+        changed = {option: text for option, text in stored.items() if today.options.get(option, text) != text}
+        if any(CONTENTS in text for text in changed.values()):
+            raise InputError(f"a file among the options of {spec} has changed since it was scored")
+        if name not in classes and today.source != source:
+            warnings.warn(
+                f"the source of {name} has changed since it was scored, and it may act otherwise", stacklevel=4
+            )
+        return choose(registry, kind, [Wanted(what, options | changed)])[0]
 
     def find(row: RowPlan) -> tuple[Choice, Choice]:
-        registry = Registry(map(Path, _listed(plugins)))
-        (scenario,) = choose(registry, "scenario", [Wanted(row.scenario_spec)])
-        (controller,) = choose(registry, "controller", [Wanted(row.controller_spec)])
-        return scenario, controller
+        registry = Registry(files)
+        return (
+            again(registry, "scenario", row.scenario_spec, row.scenario_options, row.sources.get("scenario", "")),
+            again(
+                registry, "controller", row.controller_spec, row.controller_options, row.sources.get("controller", "")
+            ),
+        )
 
-    folder = Path(directory).expanduser().absolute()
+    folder = typed_path(directory).absolute()
     return Results(read_board(Store(folder), split), folder, find)
 
 

@@ -114,23 +114,16 @@ class Row:
         losses, realised, optimum = self.figure("loss"), self.figure("realised"), self.game.optimum
         loss = statistics.mean_loss(losses, self.rare_loss, float(np.median(losses)) if optimum is None else 0.0)
         plain = statistics.mean_loss(realised, None)
-        figures = {
-            "payoff_low": -loss.high,
-            "payoff_high": -loss.low,
+        least = loss.low if optimum is None else max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
+        regret = {"regret_low": least, "regret_high": loss.high, "regret_median": float(np.median(losses))}
+        return ({} if optimum is None else regret) | {
+            "payoff_low": (optimum or 0.0) - loss.high,
+            "payoff_high": (optimum or 0.0) - least,
             "realised_low": plain.low - loss.rare_above,
             "realised_high": plain.high,
             "this_seed_only": self.this_seed_only,
             "realised_disagrees": statistics.disagree(realised, self.payoff),
         }
-        if optimum is not None:
-            least = max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
-            figures |= {
-                "regret_low": least,
-                "regret_high": loss.high,
-                "regret_median": float(np.median(losses)),
-            }
-            figures |= {"payoff_low": optimum - loss.high, "payoff_high": optimum - least}
-        return figures
 
 
 def mismatch(first: Row, second: Row) -> str | None:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from optgap.choices import Choice, Wanted, choose
-from optgap.errors import resolve
+from optgap.errors import printable, resolve
 from optgap.options import Positive, convert, parse_spec
 from optgap.registry import KINDS, Registry
 from optgap.sources import core_digest
 from optgap.suite import FOLDER, read_suite
-from optgap.tables import printable
 from optgap.worker import Worker
 
 

@@ -1,13 +1,12 @@
 """A scenario or controller with its options: named, fingerprinted, and ready to send to a worker."""
 
-import enum
 import fnmatch
 import hashlib
-import json
 import pickle
 import sys
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +14,10 @@ from typing import Any
 
 import cloudpickle
 
-from optgap import sources
+from optgap import session, sources
 from optgap.errors import InputError, one_line, unknown
 from optgap.options import (
+    RESERVED,
     Configurable,
     canonical_spec,
     convert_options,
@@ -25,9 +25,13 @@ from optgap.options import (
     given_options,
     parse_spec,
     resolved_options,
+    typed_path,
 )
 from optgap.registry import Registry, check_class
 from optgap.sources import Sources
+
+CONTENTS = "contents "
+"""Stands before a path's digest, in place of the path."""
 
 
 @dataclass(frozen=True)
@@ -51,38 +55,55 @@ class Parcel:
     moved: dict[str, str] = field(default_factory=dict)
     """Where those paths are on this machine, if it is another."""
 
-    def open(self) -> Any:
+    def verify(self) -> None:
         for path, digest in self.files.items():
             if content_digest(Path(self.moved.get(path, path))) != digest:
                 raise RuntimeError(f"{Path(path).name} changed during the run; run again")
-        cls, options = pickle.loads(self.pickled)
-        return cls(**_map_paths(options, lambda path: Path(self.moved.get(str(path), str(path)))))
+
+    def open(self) -> Any:
+        self.verify()
+        cls, settings, *options = pickle.loads(self.pickled)
+        session.apply(settings)
+        return _make(cls, *_map_paths(options, lambda path: Path(self.moved.get(str(path), str(path)))))
+
+
+def _make(cls: Any, given: dict[str, Any], values: dict[str, Any]) -> Any:
+    instance = cls(**given)
+    vars(instance).update(values | vars(instance))  # the defaults as they were keyed
+    return instance
 
 
 class Choice:
-    def __init__(self, cls: Any, given: dict[str, Any], wanted: Wanted, captured: Sources | None) -> None:
-        self.cls, self.spec = cls, canonical_spec(cls, given)
+    """With `live`, the class was passed as an object, and counts as it is now and not as its files say."""
+
+    def __init__(self, cls: Any, given: dict[str, Any], wanted: Wanted, captured: Sources, live: bool = False):
+        self.cls, self.spec, self.sources = cls, canonical_spec(cls, given), captured
         self.name = wanted.label or self.spec
-        values = _map_paths(resolved_options(cls, given), Path.absolute)
-        values |= _map_paths(given, lambda path: (wanted.folder / path.expanduser()).absolute())
-        self.files = {str(path): content_digest(path) for path in _paths(values)}
-        self.given = {name: value for name, value in values.items() if name in given or any(_paths(value))}
-        by_content = _map_paths(values, lambda path: f"contents {self.files[str(path)]}")
+        self._given = _map_paths(given, lambda path: (wanted.folder / typed_path(path)).absolute())
+        self._values = _map_paths(resolved_options(cls, given), Path.absolute) | self._given
+        self.files = {str(path): content_digest(path) for path in _paths(self._values)}
+        by_content = _map_paths(self._values, lambda path: f"{CONTENTS}{self.files[str(path)]}")
         self.options = {name: format_value(value) for name, value in sorted(by_content.items())}
-        self.sources = captured or Sources({})
+        self._whole = live and session.runs_other_code(captured)
+        self._settings = session.settings(captured) if live and not self._whole else []
+        self.source = captured.digest()
         # What has no source, or no faithful text, can't be recognised again: it gets a key of its own.
-        self.source = captured.digest() if captured and _is_plain(list(values.values())) else uuid.uuid4().hex[:20]
-        self.identity = json.dumps([cls.name, cls.__qualname__, self.source, self.options])
+        if self._whole or not captured.modules or not session.is_plain(self._values):
+            self.source = uuid.uuid4().hex[:20]
+        reserved = [getattr(cls, name, None) for name in sorted(RESERVED)]
+        self.identity = repr([cls.__qualname__, reserved, self.source, self.options, self._settings])
 
     @cached_property
     def parcel(self) -> Parcel:
         try:
-            return Parcel(cloudpickle.dumps((self.cls, self.given)), self.sources, self.files)
+            with session.pickled_whole(self.sources) if self._whole else nullcontext():
+                pickled = cloudpickle.dumps((self.cls, self._settings, self._given, self._values))
         except Exception as error:
             raise InputError(f"{self.name} can't be sent to a worker process: {one_line(error)}") from None
+        return Parcel(pickled, self.sources, self.files)
 
     def instance(self) -> Any:
-        return self.cls(**self.given)
+        return _make(self.cls, self._given, self._values)
 
 
 def choose(registry: Registry, kind: str, wanted: list[Wanted]) -> list[Choice]:
@@ -91,7 +112,7 @@ def choose(registry: Registry, kind: str, wanted: list[Wanted]) -> list[Choice]:
     named: set[str] = set()
     for item in wanted:
         for choice, by_glob in _expand(registry, kind, item):
-            if choice.name in named and not by_glob:
+            if (choice.name in named and not by_glob) or choices.get(choice.name, choice).spec != choice.spec:
                 raise InputError(f"duplicate {kind} {choice.name!r}; drop one, or give each a label of its own")
             if not by_glob:
                 named.add(choice.name)
@@ -124,16 +145,30 @@ def _from_object(registry: Registry, kind: str, item: Wanted) -> Choice:
     cls = type(item.what) if is_instance else item.what
     check_class(kind, cls)
     given = given_options(item.what) if is_instance else {}
-    if is_instance and (extra := vars(item.what).keys() - given.keys() - {"game"}):
-        raise InputError(f"{cls.name} has the attribute {min(extra)!r}, which is no option; annotate it in the class")
+    if is_instance:
+        _require_remakeable(item.what, given)
     given = convert_options(cls, {**given, **item.options})
     entry, module = registry.entries[kind].get(cls.name), sys.modules.get(cls.__module__)
     if entry and entry.cls is cls:
         return Choice(cls, given, item, entry.capture())
     file = getattr(module, "__file__", None) or ""
     if cls.__module__ == "__main__" or not file.endswith(".py") or getattr(module, cls.__name__, None) is not cls:
-        return Choice(cls, given, item, None)
-    return Choice(cls, given, item, sources.capture({cls.__module__: Path(file)}))
+        return Choice(cls, given, item, Sources({}))
+    return Choice(cls, given, item, sources.capture({cls.__module__: Path(file)}), live=True)
+
+
+def _require_remakeable(instance: Any, given: dict[str, Any]) -> None:
+    """A worker makes its own instance from the options, which would lose anything else that was set on this one."""
+    if not (extras := vars(instance).keys() - given.keys() - {"game"}):
+        return
+    remade: dict[str, Any] = {}
+    with suppress(TypeError):
+        remade = vars(type(instance)(**given))
+    for name in sorted(extras):
+        if name not in remade or cloudpickle.dumps(remade[name]) != cloudpickle.dumps(vars(instance)[name]):
+            raise InputError(
+                f"{instance.name} holds {name!r}, which its options don't give; make it an annotated option"
+            )
 
 
 def files_under(path: Path) -> dict[str, Path]:
@@ -165,9 +200,3 @@ def _paths(value: Any) -> list[Path]:
     found: list[Path] = []
     _map_paths(value, found.append)
     return found
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, list | tuple | dict):
-        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
-    return value is None or isinstance(value, str | int | float | Path | enum.Enum)

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from optgap.errors import InputError
+from optgap.errors import InputError, printable
 
 app = typer.Typer(
     help="Score controllers on solved trading games: how far from optimal, and really better than another?",
@@ -33,7 +33,7 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
 
 def _warn(problems: list[str]) -> None:
     for problem in problems:
-        print(f"warning: {problem}", file=sys.stderr)
+        print(f"warning: {printable(problem)}", file=sys.stderr)
 
 
 @app.command("list")
@@ -154,6 +154,7 @@ def merge(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads is a third of NumPy's import
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a random.py in this folder would break the workers' own imports
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -172,5 +173,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    print("error:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+    print("error:", printable(message), file=sys.stderr)
     return status

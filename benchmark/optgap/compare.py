@@ -1,13 +1,14 @@
 """Paired comparisons in plain words: of two controllers, or of two boards."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 from optgap.board import Board, Row, advantage, mismatch
-from optgap.errors import InputError, resolve
-from optgap.options import format_value
+from optgap.errors import InputError, printable, resolve
+from optgap.options import format_value, parse_spec
 from optgap.statistics import Interval
-from optgap.tables import interval, number, printable
+from optgap.tables import interval, number
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def _describe(gain: Interval, rows: tuple[Row, Row], names: tuple[str, str]) -> 
 
 
 def _footer(count: int) -> str:
-    return "The interval is 95%." if count == 1 else f"The {count} intervals hold together at 95%."
+    return (
+        "The interval is 95%." if count == 1 else f"The intervals are 95% after a correction for {count} comparisons."
+    )
 
 
 def _named(board: Board, typed: list[str]) -> list[str]:
@@ -68,11 +71,10 @@ def _unordered(spec: str) -> frozenset[tuple[str, str]]:
         except ValueError:
             return value.casefold()
 
-    name, _, options = spec.partition(":")
-    pairs = [part.partition("=") for part in options.split(",") if part.strip()]
-    return frozenset(
-        [("", name.strip().casefold()), *((key.strip().casefold(), plain(v.strip())) for key, _, v in pairs)]
-    )
+    with suppress(InputError):  # a label need not be a spec
+        name, options = parse_spec(spec)
+        return frozenset([("", name.casefold()), *((key.casefold(), plain(text)) for key, text in options.items())])
+    return frozenset()
 
 
 def compare_controllers(board: Board, typed: list[str]) -> Comparison:
@@ -92,7 +94,9 @@ def compare_controllers(board: Board, typed: list[str]) -> Comparison:
             pairs += [(ranked[0], row) for row in ranked[1:]]
             count += math.comb(len(ranked), 2)  # the best was picked by the data
     if not pairs:
-        raise InputError("no scenario has both controllers" if names else "no track has two rows; name two with -c")
+        raise InputError(
+            "no scenario has both controllers" if names else "no track has two rows on the same paths; name two with -c"
+        )
     lines, scenario = [], None
     for first, second in pairs:
         if scenario != (scenario := first.plan.scenario):

@@ -48,10 +48,10 @@ class _Episodes:
     def noise(self, paths: int) -> Array:
         return self.random.standard_normal((self.game.noises, paths)).T
 
-    def restart(self, seed: int | None) -> None:
+    def restart(self, seed: int | list[int] | None) -> None:
         if seed is not None:
             job = self.terms.key[0] if self.terms.key else 0
-            self.random = np.random.default_rng(sequence("train", job, 0, seed))
+            self.random = np.random.default_rng(sequence("train", job, 0, *np.ravel(seed).tolist()))
         self.clock, self.state = 0, self.game.start(self.noise(self.size))
 
     def advance(self, chosen: object) -> Array:
@@ -126,8 +126,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Array, dict]:
-        super().reset(seed=seed)
+    def reset(self, *, seed: int | list[int] | None = None, options: dict | None = None) -> tuple[Array, dict]:
         self._episodes.restart(seed)
         self._np_random = self._episodes.random
         if self._stagger:

@@ -47,6 +47,11 @@ def resolve(kind: str, name: str, valid: Iterable[str], where: str = "") -> str:
     raise unknown(kind, name, valid, where)
 
 
+def printable(text: str) -> str:
+    """The text without the control characters that would steer a terminal or break a line."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def one_line(error: BaseException) -> str:
     text = " ".join(str(error).split())[:500]
     if isinstance(error, InputError | PolicyError):

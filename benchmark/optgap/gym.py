@@ -10,7 +10,7 @@ from optgap.plugins import Scenario
 from optgap.registry import Registry
 
 
-def _single(scenario: type[Scenario], /, reward: str | None = None, **options: Any) -> Env:
+def _single(scenario: type[Scenario], /, reward: str | None = None, render_mode: None = None, **options: Any) -> Env:
     return Env(scenario(**options).game, Terms(), reward)
 
 
@@ -20,6 +20,7 @@ def _vector(
     num_envs: int,
     reward: str | None = None,
     stagger: bool = False,
+    render_mode: None = None,
     **options: Any,
 ) -> VectorEnv:
     return VectorEnv(scenario(**options).game, num_envs, Terms(), reward, stagger)

@@ -13,13 +13,13 @@ import numpy as np
 
 from optgap import sources
 from optgap.choices import Parcel, files_under
-from optgap.errors import PolicyError, one_line
+from optgap.errors import InputError, PolicyError, one_line, place_of
 from optgap.game import Array, Game
 from optgap.observation import Observation, Policy
 from optgap.plugins import Controller
 from optgap.provenance import provenance
 from optgap.records import GameFacts, Result, RowPlan, encode
-from optgap.seeding import seed_globals
+from optgap.seeding import globals_untouched, seed_globals
 from optgap.store import Outcome
 from optgap.worker import Reply, Worker
 
@@ -49,13 +49,14 @@ def outcome_of(reply: Reply) -> Outcome:
 
 def solve(scratch: Path, row: RowPlan, scenario: Parcel, destination: Path) -> str | None:
     """Build a game and what all its jobs share. Returns the reason if the game is ill-posed."""
-    enter(row.sources["core"], scenario)
+    enter(scratch, row.sources["core"], scenario)
     seed_globals("solve")
     instance = scenario.open()
     try:
         game = instance.game
     except ValueError as error:
-        return one_line(error).removeprefix("ValueError: ")
+        place = "" if scenario.sources.installed or isinstance(error, InputError) else place_of(error)
+        return one_line(error).removeprefix("ValueError: ") + place
     from optgap.rollout import BATCH, score
 
     require_complete(game)
@@ -69,6 +70,8 @@ def solve(scratch: Path, row: RowPlan, scenario: Parcel, destination: Path) -> s
     resting = np.clip(0.0, *game.bounds)
     idle = score(game, lambda obs: np.tile(resting, (len(obs), 1)), row.split, min(row.paths, BATCH))
     probed = score(game, wandering(game), "probe", 2).per_path
+    if not globals_untouched():
+        raise RuntimeError("the game draws from np.random or random, so no two controllers share a path; use `noise`")
     facts = GameFacts(
         optimum=None if game.optimum is None else float(game.optimum),
         floor=None if game.floor is None else float(game.floor),
@@ -85,7 +88,7 @@ def solve(scratch: Path, row: RowPlan, scenario: Parcel, destination: Path) -> s
 
 def require_complete(game: object) -> None:
     if not isinstance(game, Game):
-        raise TypeError(f"build must return an optgap.Game, not {type(game).__name__}")
+        raise TypeError(f"build must return an optgap.Game, not {game!r:.60}" + "; add ()" * isinstance(game, type))
     for name in ("steps", "fields", "noises", "action_low", "action_high"):
         if not hasattr(game, name):
             raise TypeError(f"the game needs the attribute {name!r}")
@@ -114,7 +117,7 @@ def wandering(game: Game) -> Policy:
     return policy
 
 
-def enter(core: str, *parcels: Parcel) -> None:
+def enter(scratch: Path, core: str, *parcels: Parcel) -> None:
     """Give this job its own code, and undo the settings that an earlier job may have left in torch."""
     if core != sources.core_digest():
         raise RuntimeError("the worker has another version of optgap than the run; install the same, or restart")
@@ -123,7 +126,7 @@ def enter(core: str, *parcels: Parcel) -> None:
         torch.set_grad_enabled(True)
         torch.set_num_threads(1)
     np.seterr(all="warn", under="ignore")
-    sources.serve(*(parcel.sources for parcel in parcels))
+    sources.serve(*(parcel.sources for parcel in parcels), spare=scratch)
 
 
 def fit(controller: Controller, task: Any) -> Policy:
@@ -140,7 +143,7 @@ def _fit_and_score(scratch: Path, order: Order) -> Outcome:
     from optgap.task import Task
 
     started, row = time.perf_counter(), order.row
-    enter(row.sources["core"], order.scenario, order.controller)
+    enter(scratch, row.sources["core"], order.scenario, order.controller)
     seed_globals("import")
     scenario, controller = order.scenario.open(), order.controller.open()
     pickled, facts, arrays = pickle.loads(order.solved.read_bytes())
@@ -155,6 +158,8 @@ def _fit_and_score(scratch: Path, order: Order) -> Outcome:
     train_seconds = time.perf_counter() - fit_started
     scored = score(game, policy, row.split, row.paths, seed=order.seed, oracle=row.access == "oracle")
     task._charge(0)
+    order.scenario.verify()
+    order.controller.verify()
 
     curves = defaultdict(list)
     for transitions, name, figure in task._curve:

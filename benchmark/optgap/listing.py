@@ -3,7 +3,7 @@
 import inspect
 
 from optgap.errors import resolve
-from optgap.options import format_value, option_types, parse_spec
+from optgap.options import defaults, format_value, option_types, parse_spec
 from optgap.registry import Registry
 from optgap.suite import BUILT_IN, FOLDER
 
@@ -36,9 +36,9 @@ def overview(registry: Registry) -> str:
 def details(registry: Registry, name: str) -> str:
     entries = registry.entries["scenario"] | registry.entries["controller"]
     cls = entries[resolve("scenario or controller", parse_spec(name)[0], entries)].cls
+    usual = defaults(cls)
     options: list[tuple[str, ...]] = [
-        (option, format_value(getattr(cls, option)) if hasattr(cls, option) else "(required)")
-        for option in option_types(cls)
+        (option, format_value(usual[option]) if option in usual else "(required)") for option in option_types(cls)
     ]
     about = f"{cls.name}: {inspect.cleandoc(cls.__doc__ or '')}"
     return "\n".join([about, "\nOptions and their defaults" if options else "\nIt has no options.", *_aligned(options)])

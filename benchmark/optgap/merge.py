@@ -30,16 +30,17 @@ def merge(folders: list[Path], out: Path, with_files: bool = True) -> list[Board
     splits = sorted({row.split for row in rows})
     for split in splits:
         require_writable(out, split)
-    copies = []
-    for row, held in zip(rows, holders.values(), strict=True):
-        for seed in range(row.seeds):
-            found = [stored for store, _ in held if (stored := store.latest(row, seed))]
-            copies += [(row, seed, min(found, key=lambda stored: stored.result.status == "failed"))] if found else []
+    newest = [
+        (row, seed, max(found, key=lambda stored: (stored.result.status != "failed", stored.moment)))
+        for row, held in zip(rows, holders.values(), strict=True)
+        for seed in range(row.seeds)
+        if (found := [stored for store, _ in held if (stored := store.latest(row, seed))])
+    ]
     target.record(rows)
-    for row, seed, best in copies:
+    for row, seed, best in newest:
         present = target.latest(row, seed)
-        if present is None or (present.result.status == "failed" and best.result.status != "failed"):
-            target.save(row, seed, _outcome(best, with_files))
+        if present is None or present.moment != best.moment:
+            target.save(row, seed, _outcome(best, with_files), best.moment)
     boards = [draw_up(target, [row for row in rows if row.split == split]) for split in splits]
     for board in boards:
         write_board(board, out)

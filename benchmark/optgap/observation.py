@@ -56,7 +56,10 @@ def observation_matrix(game: Game, step: Step, state: Array) -> Array:
     """A new array of time and the game's fields, so that no policy can reach the state through it."""
     columns = np.empty((len(game.fields) + 1, len(state)))
     columns[0] = step / game.steps * game.horizon
-    columns[1:] = game.observe(step, state).T
+    seen = game.observe(step, state).T
+    if seen.shape != (len(game.fields), len(state)):
+        raise ValueError(f"observe gives shape {seen.T.shape}; it needs a row for each path, a column for each field")
+    columns[1:] = seen
     return columns.T
 
 
@@ -64,6 +67,8 @@ def as_actions(given: Any, paths: int, actions: int) -> Array:
     """What a policy returned, as a float64 (paths, actions) array."""
     if hasattr(given, "detach"):
         given = given.detach().cpu().numpy()
+    if isinstance(given, tuple):
+        raise PolicyError("the policy returned a tuple; return the actions alone, as one array")
     array = np.asarray(given)
     if array.dtype.kind not in "fiub":
         raise PolicyError(f"actions must be an array of real numbers, not {repr(given)[:60]}")

@@ -1,6 +1,8 @@
 """Options: how a class declares them, how `name:option=value` is read, and how it is written back."""
 
+import dataclasses
 import math
+import os
 import types
 import typing
 from collections.abc import Mapping
@@ -52,17 +54,41 @@ def given_options(instance: Configurable) -> dict[str, Any]:
     return {name: value for name, value in vars(instance).items() if name in option_types(cls)}
 
 
+def defaults(cls: Any) -> dict[str, Any]:
+    """The defaults of the options that have one. Text stands for a path where the option is one."""
+    fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
+    made = {f.name: f.default_factory() for f in fields if f.default_factory is not dataclasses.MISSING}
+    found = made | {name: getattr(cls, name) for name in option_types(cls) if hasattr(cls, name)}
+    return {
+        name: convert(found[name], hint, f"the default of {name!r}")
+        if _holds_path(hint) and found[name]
+        else found[name]
+        for name, hint in option_types(cls).items()
+        if name in found
+    }
+
+
+def _holds_path(annotation: Any) -> bool:
+    return annotation is Path or any(map(_holds_path, get_args(annotation)))
+
+
+def typed_path(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+
+
 def resolved_options(cls: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Every option's value, defaults included."""
-    for name in option_types(cls):
-        if name not in given and not hasattr(cls, name):
-            raise InputError(f"{cls.name} needs the option {name!r}: write {cls.name}:{name}=VALUE")
-    return {name: given[name] if name in given else getattr(cls, name) for name in option_types(cls)}
+    values = defaults(cls) | dict(given)
+    if absent := [name for name in option_types(cls) if name not in values]:
+        raise InputError(f"{cls.name} needs the option {absent[0]!r}: write {cls.name}:{absent[0]}=VALUE")
+    return values
 
 
 def convert_options(cls: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     hints, converted = option_types(cls), {}
     for typed, value in options.items():
+        if typed not in hints and typed not in RESERVED and isinstance(getattr(cls, typed, None), str | int | float):
+            raise InputError(f"unknown option {typed!r} of {cls.name}; annotate it in the class to make it one")
         name = resolve("option", typed, hints, f" of {cls.name}")
         if name in converted:
             raise InputError(f"option {name!r} of {cls.name} is given twice")
@@ -99,7 +125,8 @@ def _as_meant(value: Any, annotation: Any) -> Any:
         if text is not None:
             value = split_outside_brackets(text[1:-1] if text[:1] + text[-1:] in ("[]", "()") else text)
         items = value if isinstance(value, list | tuple) else [value]
-        return [_as_meant(item, arguments[0] if arguments else Any) for item in items]
+        each = [kind for kind in arguments if kind is not ...] or [Any]
+        return [_as_meant(item, each[min(place, len(each) - 1)]) for place, item in enumerate(items)]
     if origin is Literal and text is not None:
         return next((word for word in arguments if str(word).casefold() == text.casefold()), text)
     if origin in (int, float):
@@ -108,7 +135,7 @@ def _as_meant(value: Any, annotation: Any) -> Any:
         except InvalidOperation:
             number = Decimal("nan")
         if number.is_nan():
-            raise ValueError("it should be a number, such as 0.5, 4000000 or 4e6")
+            raise ValueError(f"it should be a number, such as {'5' if origin is int else '0.5'} or 4e6")
         whole = origin is int and number.adjusted() < 30 and number == number.to_integral_value()
         return int(number) if whole and number.is_finite() else float(number)
     if text and len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
@@ -159,9 +186,10 @@ def format_value(value: Any) -> str:
 
 def canonical_spec(cls: Any, given: Mapping[str, Any]) -> str:
     """The name, and the options that differ from the class's defaults, sorted."""
+    usual = defaults(cls)
     changed = [
         f"{name}={format_value(value)}"
         for name, value in sorted(given.items())
-        if not hasattr(cls, name) or format_value(value) != format_value(getattr(cls, name))
+        if name not in usual or format_value(value) != format_value(usual[name])
     ]
     return f"{cls.name}:{','.join(changed)}" if changed else cls.name

@@ -13,7 +13,7 @@ from annotated_types import Ge, Le
 from optgap import limits
 from optgap.choices import Choice, Wanted, choose
 from optgap.errors import InputError, one_line
-from optgap.options import Positive, convert
+from optgap.options import Positive, convert, typed_path
 from optgap.records import RowPlan
 from optgap.registry import KINDS, Registry
 from optgap.sources import core_digest, digest_of
@@ -59,7 +59,7 @@ class Plan:
     """A checked request. `jobs` are this shard's, the longest first."""
 
     def __init__(self, request: Request) -> None:
-        self.out, self.force = Path(request.out or DEFAULT_OUT).expanduser().absolute(), request.force
+        self.out, self.force = typed_path(request.out or DEFAULT_OUT).absolute(), request.force
         self.scheduler = request.scheduler
         self.timeout = _setting(request.timeout, Positive, "timeout", None)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -72,7 +72,9 @@ class Plan:
         file = file if request.suite is None else find_suite(str(request.suite))
         suite = read_suite(file)
         self.split = _setting(request.split, Split, "split", suite.split)
-        self.registry = Registry([*suite.plugins, *(Path(plugin).expanduser() for plugin in request.plugins)])
+        self.registry = Registry([*suite.plugins, *map(typed_path, request.plugins)])
+        if request.scenarios:  # its rows can be paired only if all blocks score it on the same paths
+            protocol.setdefault("paths", suite.blocks[0].protocol["paths"])
         blocks = [replace(block, protocol=block.protocol | protocol) for block in suite.blocks]
         if file.parent == FOLDER:
             blocks[0] = self._with_plugin_files(blocks[0])

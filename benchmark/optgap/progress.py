@@ -8,9 +8,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
+from optgap.errors import printable
 from optgap.plan import Job
 from optgap.store import Stored
-from optgap.tables import printable
 
 
 class Progress:

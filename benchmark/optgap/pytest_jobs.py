@@ -8,7 +8,7 @@ import pytest
 
 from optgap import tables
 from optgap.board import Board
-from optgap.errors import InputError
+from optgap.errors import InputError, printable
 from optgap.plan import Job, Plan, Request
 from optgap.pytest_plugin import REPEATED, SINGLE
 from optgap.runner import Run, running
@@ -31,9 +31,9 @@ class JobItem(pytest.Item):
         stored = run.store.latest(job.row, job.seed)
         assert stored is not None
         if stored.result.status == "failed":
-            pytest.fail(tables.printable(f"{stored.result.reason} (log: {stored.log})"), pytrace=False)
+            pytest.fail(printable(f"{stored.result.reason} (log: {stored.log})"), pytrace=False)
         if stored.result.status == "n/a":
-            pytest.skip(tables.printable(str(stored.result.reason)))
+            pytest.skip(printable(str(stored.result.reason)))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
@@ -61,7 +61,7 @@ class JobsAsTests:
             else:
                 self.run = Run(plan, Path(getattr(config, "workerinput", {}).get("optgap_scratch", "")))
         except InputError as error:
-            pytest.exit(tables.printable(str(error)), returncode=2)
+            pytest.exit(printable(str(error)), returncode=2)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -74,7 +74,7 @@ class JobsAsTests:
         names = [f"{job.row.scenario}/{job.row.controller}/seed{job.seed}" for job in self.run.plan.jobs]
         items: list[pytest.Item | pytest.Collector] = [
             JobItem.from_parent(collector, name=name, nodeid=f"optgap::{name}", job=job, jobs=self)
-            for name, job in zip(map(tables.printable, names), self.run.plan.jobs, strict=True)
+            for name, job in zip(map(printable, names), self.run.plan.jobs, strict=True)
         ]
         return pytest.CollectReport(collector.nodeid, "passed", None, items)
 

@@ -7,7 +7,7 @@ SINGLE = ("seeds", "budget", "paths", "split", "out", "timeout", "shard")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("optgap", "optgap (each --optgap-X is `optgap run`'s --X)")
+    group = parser.getgroup("optgap", "optgap (each --optgap-X is `optgap run`'s --X; -n stands for its -j)")
     group.addoption("--optgap", nargs="?", const="", metavar="SUITE", help="run a suite's jobs in place of tests")
     for name in REPEATED:
         group.addoption(f"--optgap-{name}", action="append", default=[], metavar=name.upper())
@@ -17,8 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    chosen = config.option.optgap_scenario or config.option.optgap_controller
-    if config.option.optgap is not None or chosen:
+    if config.option.optgap is not None or any(config.getoption(f"optgap_{name}") for name in REPEATED):
         from optgap.pytest_jobs import JobsAsTests
 
         config.pluginmanager.register(JobsAsTests(config), "optgap-jobs")

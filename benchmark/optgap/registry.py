@@ -65,6 +65,8 @@ class Registry:
         file, search_path = path.resolve(), list(sys.path)
         name = sources.FILE_PLUGIN + sources.digest_of([bytes(file)])
         try:
+            if b"\0" in file.read_bytes():
+                raise InputError("it is not UTF-8 text; save it as UTF-8")
             importlib.invalidate_caches()
             captured = sources.capture({name: file}, [str(file.parent)])
             sources.serve(_last_loaded.get(file, captured), keep=self._installed)  # to forget its computed imports
@@ -84,7 +86,9 @@ class Registry:
             captured = _last_loaded[file] = Sources(sources.capture(roots | {name: file}).modules | captured.modules)
             self._add(module, str(path), lambda: captured, True)
         except (Exception, SystemExit) as error:
-            raise InputError(f"plugin file {str(path)!r} is broken: {one_line(error)}{place_of(error)}") from None
+            raise InputError(
+                f"plugin file {str(path)!r} is broken: {one_line(error)}{place_of(error)}{_hint(error, file)}"
+            ) from None
         finally:
             sys.path[:] = search_path
             sources.stop_serving()
@@ -123,3 +127,12 @@ def check_class(kind: str, cls: Any) -> None:
     if issubclass(cls, Controller) and cls.access not in TRACKS:
         raise unknown("access", str(cls.access), TRACKS, f" of {name}")
     option_types(cls)  # type: ignore[arg-type]
+
+
+def _hint(error: BaseException, file: Path) -> str:
+    if isinstance(error, ImportError) and "relative import" in str(error):
+        return "; import the files beside it by their own names, or install its package with an entry point"
+    hidden = [path.name for path in file.parent.glob("*.py") if path.stem in sys.stdlib_module_names]
+    if isinstance(error, ImportError | AttributeError) and hidden:
+        return f"; Python has its own {hidden[0]}, so rename yours"
+    return ""

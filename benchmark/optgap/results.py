@@ -81,8 +81,11 @@ class Results:
             raise InputError(f"seed {seed} of {controller} on {scenario} has no finished result")
         choices = self._find(row.plan)
         sources.serve(*(choice.sources for choice in choices), afresh=False)
-        task = Task(choices[0].instance().game, row.plan.access, seed, 0, stored.files)
-        return _Restored(choices[1].instance().load(task), task)
+        try:
+            task = Task(choices[0].instance().game, row.plan.access, seed, 0, stored.files)
+            return _Restored(choices[1].instance().load(task), task)
+        finally:
+            sources.stop_serving()
 
     @property
     def _finished(self) -> list[Row]:
@@ -113,6 +116,8 @@ class _Restored:
 
     def __call__(self, obs: Any) -> Array:
         if isinstance(obs, Mapping):
+            if not obs.keys() >= set(self.task.fields):
+                raise InputError(f"the policy needs the columns {', '.join(self.task.fields)}")
             obs = np.column_stack(np.broadcast_arrays(*(obs[field] for field in self.task.fields)))
         obs = obs if isinstance(obs, Observation) else self.task.observation(obs)
         if len(obs) != self._paths:

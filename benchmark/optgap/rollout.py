@@ -43,6 +43,8 @@ def score(game: Game, policy: Policy, split: str, paths: int, *, seed: int = 0, 
     batches = play(game, policy, split, paths, seed, oracle, best_move(game))
     per_path = {name: np.concatenate([b.per_path[name] for b in batches]) for name in batches[0].per_path}
     for name, figures in per_path.items():
+        if figures.shape != (paths,):
+            raise ValueError(f"the game's metric {name!r} must have one figure for each path: shape (paths,)")
         if not (abs(figures) < 1e100).all():  # so that their squares and sums stay finite too
             raise PolicyError(f"the simulation overflowed: a path's {name} is not a finite figure")
     digest = hashlib.sha256("".join(batch.noise_digest for batch in batches).encode()).hexdigest()[:16]

@@ -43,6 +43,12 @@ def seed_globals(*key: int | str) -> None:
         sys.meta_path.insert(0, _late_torch)
 
 
+def globals_untouched() -> bool:
+    """Whether nothing has drawn from Python's or NumPy's global generator since `seed_globals`. It spends a draw."""
+    seed = _late_torch.seed
+    return random.random() == random.Random(seed).random() and np.random.rand() == np.random.RandomState(seed).rand()
+
+
 @contextmanager
 def globals_restored() -> Iterator[None]:
     """Put the generators back afterwards, so that validating does not make training repeat its draws."""

@@ -125,13 +125,19 @@ class _Loader(SourceFileLoader):
     text: bytes
 
     def get_code(self, fullname: str) -> CodeType:
-        return compile(self.text, self.path, "exec", dont_inherit=True)
+        file = Path(self.path)
+        if _finder.spare and self.text and not (file.is_file() and file.read_bytes() == self.text):
+            # Tracebacks and numba's cache go by the code's file, which must therefore hold this very text.
+            file = _finder.spare / f"{fullname}.py"
+            file.write_bytes(self.text)
+        return compile(self.text, file, "exec", dont_inherit=True)
 
 
 class _Finder:
     def __init__(self) -> None:
         self.modules: dict[str, Module] = {}
         self.installed: set[str] = set()
+        self.spare: Path | None = None
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in self.modules:
@@ -148,14 +154,17 @@ class _Finder:
 _finder = _Finder()
 
 
-def serve(*captures: Sources, afresh: bool = True, keep: Iterable[str] = ()) -> None:
-    """Make imports run these captures. `afresh` forgets the local modules loaded so far, but for `keep`."""
+def serve(*captures: Sources, afresh: bool = True, keep: Iterable[str] = (), spare: Path | None = None) -> None:
+    """Make imports run these captures. `afresh` forgets the local modules loaded so far, but for `keep`.
+
+    `spare` is a folder for copies of the modules whose files have changed, or are not on this machine.
+    """
     _finder.installed |= {name for sources in captures if sources.installed for name in sources.modules}
     modules = {name: module for sources in captures for name, module in sources.modules.items()}
     for name in {*_finder.modules, *modules} - _finder.installed:
         if afresh and name.partition(".")[0] not in keep:
             sys.modules.pop(name, None)
-    _finder.modules = modules
+    _finder.modules, _finder.spare = modules, spare
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
 

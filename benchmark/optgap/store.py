@@ -25,6 +25,10 @@ class Stored:
     path: Path
 
     @property
+    def moment(self) -> int:
+        return _moment(self.path.name)
+
+    @property
     def files(self) -> Path:
         return self.path.with_suffix(".files")
 
@@ -96,10 +100,10 @@ class Store:
                 return self._read[name]
         return None
 
-    def save(self, row: RowPlan, seed: int, outcome: Outcome) -> None:
+    def save(self, row: RowPlan, seed: int, outcome: Outcome, made: int | None = None) -> None:
         earlier = self._names[row.key][seed]
         # Later than any result already here, even one from a machine whose clock runs ahead.
-        moment = max([time.time_ns(), *(int(name.split("-")[2][:16], 16) + 1 for name in earlier[:1])])
+        moment = max([made or time.time_ns(), *(_moment(name) + 1 for name in earlier[:1])])
         path = own_folder(self._jobs) / f"{row.key}-{seed}-{moment:016x}{uuid.uuid4().hex[:6]}.result"
         try:
             for name, content in outcome.files.items():
@@ -125,9 +129,9 @@ class Store:
     def rows(self) -> list[RowPlan]:
         """Every row in the folder as its latest run had it, with any further seeds that were finished."""
         manifests = self._manifests()
-        for path in (path for path, manifest in manifests.items() if manifest is None):
+        if damaged := [path for path, manifest in manifests.items() if manifest is None]:
             # Passing over it could bring back an older run's rows as if they were the latest.
-            raise InputError(f"{str(path)!r} is damaged; repeat the run that wrote it, or remove the file")
+            raise InputError(f"{str(damaged[0])!r} is damaged; repeat the run that wrote it, or remove the file")
         rows = {
             (row.split, row.scenario, row.controller): row
             for manifest in sorted(filter(None, manifests.values()), key=lambda manifest: manifest.started_ns)
@@ -151,6 +155,10 @@ class Store:
             with suppress(DamagedError):
                 manifests[path] = from_json(Manifest, path.read_bytes(), str(path))
         return manifests
+
+
+def _moment(name: str) -> int:
+    return int(name.split("-")[2][:16], 16)
 
 
 def _listing(folder: Path) -> Iterable[str]:

@@ -12,7 +12,7 @@ from annotated_types import Ge, Le
 from optgap import limits
 from optgap.choices import Wanted
 from optgap.errors import InputError, resolve, unknown
-from optgap.options import convert, format_value
+from optgap.options import convert, format_value, typed_path
 
 BUILT_IN = ("quick", "paper", "full")
 FOLDER = Path(__file__).parent / "suites"
@@ -46,6 +46,8 @@ def find_suite(name: str) -> Path:
     folded = name.strip().casefold()
     if folded in BUILT_IN:
         return FOLDER / f"{folded}.toml"
+    if folded.endswith(".py"):
+        raise InputError(f"{name!r} is no suite; load a plugin with --plugin {name}")
     if Path(name).is_file():
         return Path(name)
     if folded.endswith(".toml"):
@@ -83,7 +85,7 @@ def _suite(document: dict[str, Any], folder: Path) -> Suite:
         )
         for table in tables
     ]
-    plugins = [folder / convert(file, Path, "a plugin").expanduser() for file in _items(top.get("plugins", []))]
+    plugins = [folder / typed_path(convert(file, Path, "a plugin")) for file in _items(top.get("plugins", []))]
     return Suite(blocks, plugins, convert(top.get("split", "test"), Split, "split"))
 
 
@@ -120,4 +122,5 @@ def _table(given: Any, keys: list[str], where: str) -> dict[str, Any]:
 
 
 def _items(given: Any) -> list[Any]:
-    return given if isinstance(given, list) else [given]
+    given = given.tolist() if hasattr(given, "tolist") else given
+    return list(given) if isinstance(given, list | tuple | range) else [given]

@@ -16,7 +16,7 @@ from typing import Any
 from tabulate import tabulate
 
 from optgap.board import COLUMNS, Board
-from optgap.errors import InputError
+from optgap.errors import InputError, printable
 from optgap.records import FORMAT, DamagedError, from_json
 from optgap.store import require_own, write_atomically
 
@@ -30,11 +30,6 @@ SCALE = (
     "optimal. Across games it is the geometric mean, with shares below 1e-6 counted as 1e-6, over the solved "
     "games that the controller ran on."
 )
-
-
-def printable(text: str) -> str:
-    """The text without the control characters that would steer a terminal or break a line."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -55,6 +50,9 @@ def notes(record: Record) -> list[str]:
         "pretrained, outside the budget": record["pretrained"],
         "the interval is for this seed only": record["this_seed_only"],
         "its realised payoff disagrees with its payoff: the scenario's solver is wrong": record["realised_disagrees"],
+        f"clipped on {record['clipped_share']:.0%} of paths; the optimum ignores the action limit": (
+            record["access"] == "oracle" and record["optimum"] is not None and record["clipped_share"] >= 0.05
+        ),
         "unranked: its paths or game differ from the other rows'": not record["rank"] and record["access"] != "oracle",
     }
     return [warning for warning, applies in warnings.items() if applies]

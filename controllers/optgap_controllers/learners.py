@@ -29,7 +29,7 @@ class Neural(optgap.Controller):
     degree: Annotated[int, Ge(0), Le(40)] = 7
     time_inputs: bool = True
     drop: tuple[str, ...] = ()
-    envs: Annotated[Count, Le(16_384)] = 256
+    envs: Annotated[Count, Le(8192)] = 256
     rollout_steps: Count = 64
     chunk_steps: Count = 16
     epochs: Count = 2
@@ -44,7 +44,13 @@ class Neural(optgap.Controller):
         if not 2 <= self.envs * self.rollout_steps <= _LARGEST_ROLLOUT:
             raise optgap.InputError(f"envs × rollout_steps must be from 2 to {_LARGEST_ROLLOUT:,}")
 
+    @property
+    def has_critic(self) -> bool:
+        return False
+
     def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        if self.filtered and self.drop:
+            return "it acts on the filter's estimate of the state, so it has no field to drop"
         if absent := [field for field in self.drop if field not in ("time", *scenario.game.fields)]:
             return f"the game has no field {absent[0]!r} to drop; it has {', '.join(scenario.game.fields)}"
         return missing(scenario.game.model, *self.needs)
@@ -88,11 +94,6 @@ class PPO(Neural):
         from optgap_controllers.neural.ppo import train
 
         return train(self, task)
-
-    def load(self, task: optgap.Task) -> optgap.Policy:
-        from optgap_controllers.neural.agent import Agent
-
-        return Agent(self, task, with_critic=self.has_critic).restored(task.directory)
 
 
 class RecurrentPPO(PPO):

@@ -111,9 +111,7 @@ class Market(optgap.Scenario):
         start = [{"price": 100.0, "inventory": inventory}.get(state, 0.0) for state in equations.z.states]
         try:
             game = kind(**equations.matrices(), horizon=self.horizon, start=start, max_action=self.max_speed, **extras)
-        except ValueError as error:
-            if "unbounded" not in str(error):
-                raise
+        except optgap.UnboundedError:
             raise ValueError(
                 "the payoff is unbounded; raise steps, execution_cost or terminal_penalty, or lower impact"
             ) from None

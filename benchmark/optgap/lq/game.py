@@ -57,6 +57,8 @@ class LinearQuadraticGame(Game):
         payoff_noise: ArrayLike | None = None,
         nominal: Game | None = None,
     ) -> None:
+        if isinstance(states, str) or isinstance(observed, str):
+            raise InputError("states and observed must be lists of names")
         n, size = len(states), np.atleast_1d(dynamics).shape[-1]
         self.check_size(steps, size)
         if size <= n:

@@ -27,7 +27,7 @@ def solve_lq(dynamics: Array, reward: Array, noise: Array | None = None) -> Solu
 
     With n states, m actions and e standard normals ε, the shapes are (steps, n, n + m) for `dynamics`,
     (steps, n + m, n + m) for the symmetric `reward`, and (steps, n, e) for `noise`.
-    Raises ValueError if the payoff has no maximum.
+    Raises `UnboundedError` if the payoff has no maximum.
     """
     steps, states, size = dynamics.shape
     gain = np.empty((steps, size - states, states))

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FixedLocator, FuncFormatter, NullLocator
 
 from optgap.board import Row
-from optgap.tables import MARK, number, printable
+from optgap.errors import printable
+from optgap.tables import MARK, number
 
 TRACK_COLOURS = {"transitions": "#0b6bb5", "nominal": "#c25e00", "oracle": "#5f6b76"}
 _LINE_COLOURS = ("#0b6bb5", "#d9730d", "#15916b", "#b8327a", "#7a5fd0", "#8a7a00", "#3fa9d9", "#c43b2f")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from optgap import tables
+from optgap.errors import printable
 
 _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -18,7 +19,7 @@ _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 
 def _text(text: str) -> str:
-    return "".join(map(_character, tables.printable(text)))
+    return "".join(map(_character, printable(text)))
 
 
 def _character(character: str) -> str:

@@ -25,7 +25,7 @@ _BUDGET, _PATHS = 2_000, 7
 
 def try_controller(scratch: Path, core: str, parcel: Parcel, games: dict[str, Parcel]) -> tuple[str, list[Finding]]:
     """The findings on the first game that the controller supports and whose fields it knows."""
-    enter(core, parcel, *games.values())
+    enter(scratch, core, parcel, *games.values())
     attempts: list[tuple[str, list[Finding]]] = []
     for name, game in games.items():
         scenario = game.open()

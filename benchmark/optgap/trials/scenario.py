@@ -9,6 +9,7 @@ from optgap.game import Array, Game, Step
 from optgap.job import enter, require_complete, rule_of, wandering
 from optgap.observation import Observation, Policy
 from optgap.rollout import plain_move, play, score
+from optgap.seeding import globals_untouched, seed_globals
 from optgap.statistics import disagree
 from optgap.trials.findings import Finding, run_trials, same
 
@@ -16,7 +17,7 @@ _SIMULATED_STEPS, _BATCH = 4_000_000, 7
 
 
 def try_scenario(scratch: Path, core: str, parcel: Parcel) -> tuple[str, list[Finding]]:
-    enter(core, parcel)
+    enter(scratch, core, parcel)
     trial = _Trial(parcel)
     return "", run_trials(
         {
@@ -79,13 +80,16 @@ class _Trial:
         return np.column_stack([*outputs, *game.step(step, state, action, noise)])
 
     def is_pure(self) -> None:
-        for step in {0, self.game.steps // 2, self.game.steps - 1}:
+        for step in np.linspace(0, self.game.steps - 1, 50).astype(int).tolist():
+            seed_globals("check")
             copies = [part.copy() for part in self.moves[step]]
             first = self._all_outputs(step, *copies)
             if not all(map(np.array_equal, copies, self.moves[step])):
                 raise ValueError("it changes the arrays that it is given; build new ones")
-            if not np.array_equal(first, self._all_outputs(step, *copies)):
-                raise ValueError("two calls on the same input differ; draw only from `noise`, and keep nothing on self")
+            if not np.array_equal(first, self._all_outputs(step, *copies)) or not globals_untouched():
+                raise ValueError(
+                    "it has randomness or memory of its own; draw only from `noise`, and keep nothing on self"
+                )
 
     def keeps_paths_apart(self) -> str | None:
         steps = np.linspace(0, self.game.steps - 1, _BATCH).round().astype(int)

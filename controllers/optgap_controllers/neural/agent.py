@@ -21,11 +21,11 @@ WEIGHTS_FILE = "weights.safetensors"
 class Agent:
     """Acts with base policy + action scale × the actor's output. Only a residual has a base policy."""
 
-    def __init__(self, options: Neural, task: optgap.Task, with_critic: bool = False) -> None:
+    def __init__(self, options: Neural, task: optgap.Task) -> None:
         self.options, self.task, self.inputs = options, task, Inputs(options, task)
         random = np.random.default_rng([task.seed, 0])
         self.actor = self._network(random, len(task.action_scale), 0.0 if options.residual else 0.01, False)
-        self.critic = self._network(random, 1, 1.0, True) if with_critic else None
+        self.critic = self._network(random, 1, 1.0, True) if options.has_critic else None
         self.value_unit = np.ones(1)
         """The payoff that a critic's output of 1 stands for."""
 

@@ -20,7 +20,7 @@ _CRITIC_RANGE = 5.0  # a typical return, in the units of the critic's output
 class Trainer:
     def __init__(self, options: PPO, task: optgap.Task) -> None:
         self.options, self.task = options, task
-        self.agent = agent = Agent(options, task, with_critic=options.has_critic)
+        self.agent = agent = Agent(options, task)
         self.collector = Collector(agent, options.reward)
         self.updater = Updater(options, agent.actor, agent.critic, task.action_space)
         self._critic_memory = np.zeros((options.envs, agent.actor.memory_size), np.float32)

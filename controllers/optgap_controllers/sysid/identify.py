@@ -149,11 +149,11 @@ def identify(task: optgap.Task, degree: int) -> Array:
     data = explore(task, history)
     for doubt in (1, 3, 9):
         dynamics, reward = fit_model(data, history, degree, doubt)
-        with suppress(ValueError):
+        with suppress(optgap.UnboundedError):
             return optgap.solve_lq(dynamics, reward).gain * task.action_scale[:, None]
     charge = (abs(reward).mean() or 1.0) * np.diag(np.arange(reward.shape[1]) >= history.size)
     for caution in np.geomspace(1e-4, 1e6, 21):
-        with suppress(ValueError):
+        with suppress(optgap.UnboundedError):
             optgap.solve_lq(dynamics, reward - caution * charge)
             task.report(caution=caution)
             return optgap.solve_lq(dynamics, reward - 2 * caution * charge).gain * task.action_scale[:, None]
