@@ -24,7 +24,8 @@ def test_two_controllers_get_a_verdict_and_advice():
     assert "fast is better" in compared("unwind:rate=5.0", "FAST")
     assert "0 [0, 0]\n    identical" in compared("fast", "twin")
     assert "undecided; more seeds would help" in compared("a", "b")
-    assert cli("compare", "out").stdout.count(" minus ") == 4
+    assert cli("compare", "out", "-s", FREE).stdout.count(" minus ") == 4
+    assert "unknown scenario" in refusal("compare", "out", "-s", "portfolio")
     assert "nearest is 'slow'" in refusal("compare", "out", "-c", "fast", "-c", "slwo")
     run("few", "fast unwind", "slow unwind:rate=19", "a jitter", paths=2, seeds=1)
     assert "more paths would help" in cli("compare", "few", "-c", "fast", "-c", "slow").stdout

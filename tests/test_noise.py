@@ -9,10 +9,11 @@ def drawn(stream, first, paths, draws=40):
     return np.array(list(noise.path_noise(stream, first, paths, 3, draws)))
 
 
-def test_each_path_has_numpys_sfc64_stream():
-    words = noise._seed_words("test", 5, 3)
+@pytest.mark.parametrize(("stream", "number", "first"), [("test", 3, 0), ("validation", 1, 999_990)])
+def test_each_path_has_numpys_sfc64_stream(stream, number, first):
+    words = noise._seed_words(stream, first, 3)
     for path in range(3):
-        reference = np.random.SFC64(np.random.SeedSequence(noise.ROOT, spawn_key=(3, 5 + path)))
+        reference = np.random.SFC64(np.random.SeedSequence(noise.ROOT, spawn_key=(number, first + path)))
         assert list(words[:, path]) == list(reference.state["state"]["state"])
 
 

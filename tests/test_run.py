@@ -60,7 +60,7 @@ class Late(Unwind):
         return lambda obs: -rate * torch.as_tensor(obs["inventory"]) + torch.rand(len(obs))
 """
     flags = plugin(UNWIND + late_torch)
-    Path("suite.toml").write_text(f'scenarios = ["{SMALL}"]\ncontrollers = ["jitter", "late"]\nseeds = 2\npaths = 2100')
+    Path("suite.toml").write_text(f'scenarios = ["{SMALL}"]\ncontrollers = ["jitter", "late"]\nseeds = 2\npaths = 4200')
     Path("test_other.py").write_text("raise SystemExit('ordinary tests must not be collected')")
     cli("run", "suite.toml", *flags, "-j", 1, "--out", "one")
     printed = command(*PYTEST, "--optgap", "suite.toml", "--optgap-plugin", "mine.py", "-n", 2).stdout

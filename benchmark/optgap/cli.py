@@ -100,13 +100,14 @@ def check(
 def compare(
     directory: Folder,
     controller: Annotated[list[str] | None, _option("-c", "--controller", meta="NAME", help="Give two.")] = None,
+    scenario: Annotated[list[str] | None, _option("-s", "--scenario", meta="NAME", help="Only these.")] = None,
     baseline: Annotated[Path | None, _option(meta="DIR", help="Compare row by row with this folder.")] = None,
     margin: Annotated[str | None, _option(meta="X", help="Exit 1 if a payoff may have fallen by more.")] = None,
     split: SplitName = None,
 ) -> None:
     """Say whether one controller really beats another, or one board another."""
     from optgap.board import read_board
-    from optgap.compare import compare_boards, compare_controllers
+    from optgap.compare import compare_boards, compare_controllers, on_scenarios
     from optgap.options import NonNegative, convert
     from optgap.store import Store
 
@@ -114,10 +115,11 @@ def compare(
         raise InputError("--margin needs --baseline")
     board = read_board(Store(directory), split)
     if baseline is None:
-        comparison = compare_controllers(board, controller or [])
+        comparison = compare_controllers(on_scenarios(board, scenario or []), controller or [])
     else:
         tolerated = convert(margin, NonNegative | None, "margin")
-        comparison = compare_boards(board, read_board(Store(baseline), split), controller or [], tolerated)
+        boards = [on_scenarios(each, scenario or []) for each in (board, read_board(Store(baseline), split))]
+        comparison = compare_boards(boards[0], boards[1], controller or [], tolerated)
     print(comparison)
     raise typer.Exit(not comparison.passed)
 

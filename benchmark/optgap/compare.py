@@ -55,13 +55,16 @@ def _footer(count: int) -> str:
     )
 
 
-def _named(board: Board, typed: list[str]) -> list[str]:
+def _named(board: Board, kind: str, typed: list[str]) -> list[str]:
     """The rows' names, for what was typed as a label or as a spec with its options in any order."""
-    by_spec = {_unordered(row.plan.controller_spec): row.plan.controller for row in board.rows}
-    names = list(dict.fromkeys(row.plan.controller for row in board.rows))
-    return [
-        name if name in names else by_spec.get(_unordered(name)) or resolve("controller", name, names) for name in typed
-    ]
+    specs = {getattr(row.plan, kind): getattr(row.plan, f"{kind}_spec") for row in board.rows}
+    by_spec = {_unordered(spec): name for name, spec in specs.items()}
+    return [name if name in specs else by_spec.get(_unordered(name)) or resolve(kind, name, specs) for name in typed]
+
+
+def on_scenarios(board: Board, typed: list[str]) -> Board:
+    wanted = _named(board, "scenario", typed)
+    return Board(board.split, [row for row in board.rows if row.plan.scenario in wanted]) if wanted else board
 
 
 def _unordered(spec: str) -> frozenset[tuple[str, str]]:
@@ -81,7 +84,7 @@ def compare_controllers(board: Board, typed: list[str]) -> Comparison:
     """Two controllers on each scenario that has both; with none named, each track's best against the rest."""
     if len(typed) not in (0, 2):
         raise InputError("name two controllers, as -c A -c B, or none to compare each track's best with the rest")
-    names = _named(board, typed)
+    names = _named(board, "controller", typed)
     pairs: list[tuple[Row, Row]] = []
     count = 0
     for group in board.by_scenario().values():
@@ -113,7 +116,7 @@ def compare_controllers(board: Board, typed: list[str]) -> Comparison:
 
 def compare_boards(board: Board, baseline: Board, typed: list[str], margin: float | None) -> Comparison:
     """Each row against the baseline's row of the same name. With a margin, this is a gate."""
-    wanted = _named(Board(board.split, board.rows + baseline.rows), typed)
+    wanted = _named(Board(board.split, board.rows + baseline.rows), "controller", typed)
     new, old = (
         {
             (row.plan.scenario, row.plan.controller): row

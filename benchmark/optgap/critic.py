@@ -10,7 +10,7 @@ import pandas as pd
 from optgap.api import make_task
 from optgap.game import Array, Game
 from optgap.noise import sequence
-from optgap.observation import Observation, Policy, observation_matrix
+from optgap.observation import Observation, Policy
 from optgap.rollout import execute
 
 
@@ -74,7 +74,7 @@ def diagnose_critic(
 
 
 def _observe(game: Game, step: int, state: Array) -> Observation:
-    return Observation(observation_matrix(game, step, state), ("time", *game.fields), step)
+    return Observation(game.observation(step, state), ("time", *game.fields), step)
 
 
 def _advance(game: Game, policy: Any, step: int, state: Array, noise: Array, push: Any = 0.0) -> tuple[Array, ...]:

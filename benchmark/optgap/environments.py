@@ -13,7 +13,6 @@ from gymnasium.vector.utils import batch_space
 from optgap.errors import AccessError, InputError, resolve
 from optgap.game import Array, Game, Step
 from optgap.noise import sequence
-from optgap.observation import observation_matrix
 from optgap.rollout import execute
 
 
@@ -66,7 +65,7 @@ class _Episodes:
         return reward
 
     def observe(self) -> Array:
-        return np.ascontiguousarray(observation_matrix(self.game, self.clock, self.state))
+        return np.ascontiguousarray(self.game.observation(self.clock, self.state))
 
     def hidden_state(self) -> Array:
         if not self.terms.shows_state:

@@ -100,6 +100,21 @@ class Game:
         """Own figures for each path. `action_error` sums the squared distances to the analytic action."""
         return {}
 
+    def observation(self, step: Step, state: Array) -> Array:
+        """A new array of time and the fields, so that no policy can reach the state through it."""
+        columns = self._below_a_spare_row(step, state)
+        columns[0] = step / self.steps * self.horizon
+        return columns.T
+
+    def _below_a_spare_row(self, step: Step, state: Array) -> Array:
+        seen, columns = self.observe(step, state).T, np.empty((1 + len(self.fields), len(state)))
+        if seen.shape != columns[1:].shape:
+            raise ValueError(
+                f"observe gives shape {seen.T.shape}; it needs a row for each path, a column for each field"
+            )
+        columns[1:] = seen
+        return columns
+
     def gives(self, method: str) -> bool:
         """Whether the game has written this optional method."""
         return getattr(type(self), method) is not getattr(Game, method)

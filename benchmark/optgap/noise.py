@@ -7,7 +7,6 @@ and it does not change with NumPy's version.
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 from numba import njit, uint64
@@ -37,11 +36,22 @@ def sequence(stream: str, *key: int) -> np.random.SeedSequence:
     return np.random.SeedSequence(ROOT, spawn_key=(STREAMS[stream], *key))
 
 
-@lru_cache(maxsize=64)
 def _seed_words(stream: str, first: int, paths: int) -> Array:
-    words = np.ones((4, paths), np.uint64)
-    for path in range(paths):
-        words[:3, path] = sequence(stream, first + path).generate_state(3, np.uint64)
+    """The SFC64 states that NumPy gives `sequence(stream, path)`, as (4, paths).
+
+    One SeedSequence for each path would take as long as playing a short game. A path's index is the last word
+    that it mixes into its pool, so start from the stream's own pool and do that step for all paths at once.
+    """
+
+    def hashed(words: Array, start: int, factor: int, skipped: int) -> Array:
+        constants = np.array([start * factor**i % 2**32 for i in range(skipped, skipped + len(words) + 1)], np.uint32)
+        words = (words ^ constants[:-1, None]) * constants[1:, None]
+        return words ^ (words >> 16)
+
+    indices = np.tile(np.arange(first, first + paths, dtype=np.uint32), (4, 1))
+    pool = sequence(stream).pool[:, None] * 0xCA01F9DD - hashed(indices, 0x43B0D7E5, 0x931E8875, 20) * 0x4973F715
+    halves = hashed((pool ^ (pool >> 16))[[0, 1, 2, 3, 0, 1]], 0x8B51F9DD, 0x58F38DED, 0).astype(np.uint64)
+    words = np.vstack([halves[::2] | (halves[1::2] << 32), np.ones(paths, np.uint64)])
     _discard(words, 12)
     return words
 
@@ -113,7 +123,7 @@ def _normals(words: Array, rows: int) -> Array:
 
 def path_noise(stream: str, first: int, paths: int, width: int, draws: int) -> Iterator[Array]:
     """Successive (paths, width) arrays of standard normals, for the paths from `first` on."""
-    words = _seed_words(stream, first, paths).copy()
+    words = _seed_words(stream, first, paths)
     block = max(1, _BLOCK_NUMBERS // max(1, paths * width))
     for done in range(0, draws, block):
         length = min(block, draws - done)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from optgap.errors import AccessError, PolicyError, unknown
-from optgap.game import Array, Game, Step
+from optgap.game import Array, Step
 
 
 class Observation:
@@ -50,17 +50,6 @@ class Observation:
 
 Policy: TypeAlias = Callable[[Observation], Any]
 """Maps a batch of observations to actions. With memory, it also has `reset(paths)`."""
-
-
-def observation_matrix(game: Game, step: Step, state: Array) -> Array:
-    """A new array of time and the game's fields, so that no policy can reach the state through it."""
-    columns = np.empty((len(game.fields) + 1, len(state)))
-    columns[0] = step / game.steps * game.horizon
-    seen = game.observe(step, state).T
-    if seen.shape != (len(game.fields), len(state)):
-        raise ValueError(f"observe gives shape {seen.T.shape}; it needs a row for each path, a column for each field")
-    columns[1:] = seen
-    return columns.T
 
 
 def as_actions(given: Any, paths: int, actions: int) -> Array:

@@ -10,10 +10,10 @@ from numba import njit
 from optgap.errors import PolicyError
 from optgap.game import Array, Game
 from optgap.noise import path_noise
-from optgap.observation import Observation, Policy, as_actions, observation_matrix
+from optgap.observation import Observation, Policy, as_actions
 from optgap.seeding import seed_globals
 
-BATCH = 2048  # fixed, so that a random policy's draws don't depend on the machine
+BATCH = 4096  # fixed, since a random policy's draws and the noise digest depend on it
 PROFILE_BINS = 50
 SAMPLE_POINTS = 64
 
@@ -88,7 +88,7 @@ def play(game: Game, policy: Policy, split: str, paths: int, seed: int, oracle: 
         totals, clipped, sample = np.zeros((3, size)), np.zeros(size, bool), []
         profile = [0.0] * min(PROFILE_BINS, game.steps)
         for step, noise in enumerate(draws):
-            matrix = observation_matrix(game, step, state)
+            matrix = game.observation(step, state)
             if step in sampled:
                 time, shown = matrix[0, 0], matrix[0, plotted]  # before the policy can overwrite them
             chosen = policy(Observation(matrix, fields, step, state if oracle else None))

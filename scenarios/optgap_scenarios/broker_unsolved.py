@@ -46,6 +46,9 @@ class UnsolvedBrokerGame(optgap.Game):
     def observe(self, step: Step, state: Array) -> Array:
         return self.quadratic.observe(step, state)
 
+    def observation(self, step: Step, state: Array) -> Array:
+        return self.quadratic.observation(step, state)
+
     def analytic(self, step: Step, state: Array) -> Array:
         return self.quadratic.analytic(step, state)
 

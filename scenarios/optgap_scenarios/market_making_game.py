@@ -4,9 +4,9 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 from scipy.linalg import expm
-from scipy.special import ndtri
+from scipy.special import ndtr
 
 import optgap
 from optgap import Array, Step
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from optgap_scenarios.market_making import MarketMaking
 
 _SIDES = np.array([1, -1])  # a fill at the bid buys, and one at the ask sells
+_REWARD, _REALISED, _EXPECTED_REWARD, _EXPECTED_VALUE, _REGRET = range(2, 7)
+_CELLS_PER_UNIT = 128
+_TAILS = np.append(ndtr(-np.arange(5 * _CELLS_PER_UNIT) / _CELLS_PER_UNIT), 0)
 
 
 class MarketMakingGame(optgap.Game):
@@ -34,7 +37,6 @@ class MarketMakingGame(optgap.Game):
         price_scale = options.price_vol * math.sqrt(options.horizon / 2) or 1.0
         self.field_scale = self.state_scale = np.array([price_scale, most / 4])
         self._arrival, self._price_shock = options.arrival_rate * dt, options.price_vol * math.sqrt(dt)
-        self._quiet = float(-ndtri(self._arrival))  # no order arrives while the noise is nearer 0 than this
         self._levels = np.arange(-most, most + 1)
         self._open = abs(self._levels + _SIDES[:, None]) <= most
         self._running = options.running_penalty * dt * self._levels**2.0
@@ -95,21 +97,22 @@ class MarketMakingGame(optgap.Game):
         return _look_up(self._values[:, None], _each(step), state.T)[0]
 
     def step(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, ...]:
-        market = self._arrival, self._quiet, self.options.fill_decay, self._price_shock
-        penalties = self._running, self._terminal, self.steps - 1
-        outcome = _step(_each(step), state.T, action.T, noise.T, *market, *penalties)
-        return outcome[:2].T, outcome[2], outcome[3]
+        rows = self._play(step, state, action, noise)
+        return rows[:2].T, rows[_REWARD], rows[_REALISED]
 
     def lookahead(self, step: Step, state: Array, action: Array) -> tuple[Array, Array]:
-        reward, next_value, _ = self._expect(step, state, action)
-        return reward, next_value
+        rows = self._play(step, state, action, np.zeros((2, len(state))).T)
+        return rows[_EXPECTED_REWARD], rows[_EXPECTED_VALUE]
 
-    def loss(self, step: Step, state: Array, action: Array) -> Array:
-        return self._expect(step, state, action)[2]
+    def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        rows = self._play(step, state, action, noise)
+        return rows[:2].T, rows[_REALISED], rows[_REGRET], self.analytic(step, state)
 
-    def _expect(self, step: Step, state: Array, action: Array) -> Array:
-        tables = self._running, self._ahead, self._values
-        return _expect(_each(step), state.T, action.T, self._arrival, self.options.fill_decay, *tables)
+    def _play(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
+        depths = np.ascontiguousarray(action.T)
+        chances = _chances(depths, self._arrival, self.options.fill_decay)
+        tables = self._running, self._terminal, self._ahead, self._values
+        return _play(_each(step), state.T, depths, chances, noise.T, self._price_shock, *tables)
 
 
 def _each(step: Step) -> Array:
@@ -120,7 +123,8 @@ def _each(step: Step) -> Array:
 def _place(steps: Array, state: Array, path: int, table_steps: int, levels: int) -> tuple[int, int]:
     """A path's step and inventory as indices into the tables, which compiled code must not leave."""
     step = steps[path] if len(steps) > 1 else steps[0]
-    return min(max(step, 0), table_steps - 1), min(max(int(state[1, path]) + levels // 2, 0), levels - 1)
+    level = int(state[1, path]) + levels // 2
+    return uint64(min(max(step, 0), table_steps - 1)), uint64(min(max(level, 0), levels - 1))
 
 
 @njit(cache=True)
@@ -133,55 +137,51 @@ def _look_up(table: Array, steps: Array, state: Array) -> Array:
     return found
 
 
-@njit(cache=True, error_model="numpy")
-def _step(
-    steps: Array, state: Array, depths: Array, noise: Array, arrival: float, quiet: float, decay: float,
-    price_shock: float, running: Array, terminal: Array, last: int,
+@njit(cache=True, fastmath={"contract"})
+def _chances(depths: Array, arrival: float, decay: float) -> Array:
+    """arrival × exp(−decay × depth). A series at 1/256 of the power, squared 8 times, vectorises; exp doesn't."""
+    chances, flat = np.empty(depths.size), depths.ravel()
+    for place in range(len(flat)):
+        power, factor = max(-decay * flat[place], -60.0) / 256, 1.0
+        for order in range(9, 0, -1):
+            factor = 1 + power * (1 / order) * factor
+        for _ in range(8):
+            factor *= factor
+        chances[place] = arrival * factor
+    return chances.reshape(depths.shape)
+
+
+@njit(inline="always")
+def _in_tail(size: float, chance: float) -> bool:
+    """Whether a normal draw of this size lies in the tail that has this chance. The table settles most."""
+    cell = uint64(min(size * _CELLS_PER_UNIT, len(_TAILS) - 2))
+    sure, possible = _TAILS[cell] < chance, _TAILS[cell + uint64(1)] < chance
+    return sure if sure == possible else math.erfc(size * math.sqrt(0.5)) < 2 * chance
+
+
+@njit(cache=True, fastmath={"contract"})
+def _play(
+    steps: Array, state: Array, depths: Array, chances: Array, noise: Array, price_shock: float,
+    running: Array, terminal: Array, ahead: Array, values: Array,
 ) -> Array:  # fmt: skip
-    """Rows: the next price and inventory, the reward, and the change in the objective."""
-    outcome, levels = np.empty((4, state.shape[1])), len(running)
+    """The next price and inventory, then the rows named at the top of this file."""
+    rows, top, one = np.empty((7, state.shape[1])), uint64(len(running) - 1), uint64(1)
     for path in range(state.shape[1]):
-        step, level = _place(steps, state, path, last + 1, levels)
-        reward, draw = -running[level], noise[0, path]
-        if abs(draw) > quiet:
-            # Each tail of the draw is an order on one side, and the far part of that tail is a fill.
-            side = int(draw > 0)
-            after, depth = level + 1 - 2 * side, depths[side, path]
-            fills = math.erfc(abs(draw) * math.sqrt(0.5)) < 2 * arrival * math.exp(-decay * depth)
-            fills &= (after >= 0) & (after < levels)
-            level, reward = level + fills * (after - level), reward + fills * depth
-        if step == last:
-            reward -= terminal[level]
-        move, held = price_shock * noise[1, path], level - levels // 2
-        outcome[0, path], outcome[1, path] = state[0, path] + move, held
-        outcome[2, path], outcome[3, path] = reward, reward + held * move
-    return outcome
+        step, level = _place(steps, state, path, len(ahead), len(running))
+        above, below, last = level + uint64(level < top), level - uint64(level > 0), step + one == len(ahead)
+        buy, sell = chances[0, path] * (level < top), chances[1, path] * (level > 0)
+        here = ahead[step, level]
+        earned = buy * depths[0, path] + sell * depths[1, path] - running[level]
+        later = here + buy * (ahead[step, above] - here) + sell * (ahead[step, below] - here)
+        rows[_EXPECTED_REWARD, path], rows[_EXPECTED_VALUE, path] = earned + last * later, (not last) * later
+        rows[_REGRET, path] = max(0.0, values[step, level] - earned - later)
 
-
-@njit(cache=True, error_model="numpy")
-def _expect(
-    steps: Array,
-    state: Array,
-    depths: Array,
-    arrival: float,
-    decay: float,
-    running: Array,
-    ahead: Array,
-    values: Array,
-) -> Array:
-    """Rows: the expected reward, the expected next value, and the regret."""
-    expected, levels = np.empty((3, state.shape[1])), len(running)
-    for path in range(state.shape[1]):
-        step, level = _place(steps, state, path, len(ahead), levels)
-        reward, later = -running[level], ahead[step, level]
-        for side in range(2):
-            after = level + 1 - 2 * side
-            if 0 <= after < levels:
-                chance = arrival * math.exp(-decay * depths[side, path])
-                reward += chance * depths[side, path]
-                later += chance * (ahead[step, after] - ahead[step, level])
-        if step == len(ahead) - 1:
-            reward, later = reward + later, 0.0
-        expected[0, path], expected[1, path] = reward, later
-        expected[2, path] = max(0.0, values[step, level] - reward - later)
-    return expected
+        # The draw's lower tail is a fill at the bid, and its upper tail one at the ask.
+        side = uint64(noise[0, path] > 0)
+        fills = _in_tail(abs(noise[0, path]), chances[side, path]) & (level != top * (one - side))
+        after = level + uint64(fills) - uint64(2) * uint64(fills) * side
+        reward = fills * depths[side, path] - running[level] - last * terminal[after]
+        move, held = price_shock * noise[1, path], np.int64(after) - len(running) // 2
+        rows[0, path], rows[1, path] = state[0, path] + move, held
+        rows[_REWARD, path], rows[_REALISED, path] = reward, reward + held * move
+    return rows

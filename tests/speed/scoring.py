@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from optgap import noise
 from optgap.registry import Registry
 from optgap.rollout import score
 
@@ -28,7 +27,6 @@ def race(name, paths):
     width, extras = (1, [lambda _: random.random(paths)]) if loop is plain.market_making else (game.noises, [])
 
     def ours():
-        noise._seed_words.cache_clear()
         score(game, policy, "tune", paths)
 
     def peer():

@@ -67,6 +67,7 @@ class LinearQuadraticGame(Game):
         self.fields = [resolve("state", name, states) for name in (states if observed is None else observed)]
         self.noises = np.atleast_1d(noise).shape[-1]
         self._observed = [self.states.index(name) for name in self.fields]
+        self._rows = np.array([0, *self._observed])
         self.first_state = np.broadcast_to(np.asarray(start, float), n)
         self.dynamics = self._each_step("dynamics", dynamics, n, size)
         self.noise = self._each_step("noise", noise, n, self.noises)
@@ -129,6 +130,9 @@ class LinearQuadraticGame(Game):
     def observe(self, step: Step, state: Array) -> Array:
         return state.T.take(self._observed, axis=0).T
 
+    def _below_a_spare_row(self, step: Step, state: Array) -> Array:
+        return super()._below_a_spare_row(step, state) if self._overridden else state.T.take(self._rows, axis=0)
+
     def step(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, ...]:
         outputs = self._step(step, state, action, noise)
         return outputs[:-2].T, outputs[-2], outputs[-2] + outputs[-1]
@@ -187,7 +191,8 @@ class LinearQuadraticGame(Game):
 
     @cached_property
     def _overridden(self) -> bool:
-        methods = "step", "loss", "analytic"
+        """Whether a subclass has its own version of what the shortcuts above pass by."""
+        methods = "observe", "step", "loss", "analytic"
         return any(getattr(type(self), name) is not getattr(LinearQuadraticGame, name) for name in methods)
 
     @cached_property
