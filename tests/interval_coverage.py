@@ -55,7 +55,7 @@ def simulate(rare_loss, losses, clipped, seeds, paths, trials, seed=0):
 
 
 if __name__ == "__main__":
-    print("| game | w | least coverage: one controller | a difference | width, against w = 4 |\n|---|---|---|---|---|")
+    print("| game | w | coverage: one controller | a difference | width, against w = 4 |\n|---|---|---|---|---|")
     for spec in CASES:
         found = population(spec, 1000, 200_000)
         table = np.array([simulate(*found, seeds, paths, 1000) for seeds in (1, 2, 5) for paths in (250, 2000)])
