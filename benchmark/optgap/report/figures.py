@@ -20,7 +20,7 @@ _LINE_COLOURS = ("#0b6bb5", "#d9730d", "#15916b", "#b8327a", "#7a5fd0", "#8a7a00
 _MOST_INTERVALS, _WIDTH = 40, 5.2
 _STYLE = {
     "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "font.sans-serif": ["DejaVu Sans"],
     "text.parse_math": False,  # a $ in a label is a dollar
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -70,7 +70,7 @@ def _label(row: Row, most: int = 34) -> str:
 
 
 def _log_axis(axis: matplotlib.axis.Axis) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 2)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 5)))
     axis.set_minor_locator(NullLocator())
 
 
@@ -81,7 +81,8 @@ def _saved(figure: Figure, name: str, title: str, caption: str) -> Drawn:
     figure.savefig(pdf, format="pdf", metadata={"Creator": MARK, "CreationDate": None})
     # Six decimals of a point would double the page's size.
     short = re.sub(rb' d="[^"]*"', lambda path: re.sub(rb"(\.\d)\d+ *\n?", rb"\1 ", path[0]), svg.getvalue())
-    return Drawn(name, title, caption, re.sub(rb">\s+<", b"><", short), pdf.getvalue())
+    short = re.sub(rb'(?<=>)\s+(?=<)|(?<=<g) id="[^"]*"', b"", short)
+    return Drawn(name, title, caption, short, pdf.getvalue())
 
 
 def _canvas(lines: int, panels: int = 1) -> tuple[Figure, list[Axes]]:
