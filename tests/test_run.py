@@ -269,7 +269,8 @@ def test_bad_input_gets_one_line_before_any_work(arguments, message):
         ("s.toml", "seeds = true", "seeds can't be"),
         ("s.toml", "scenarios = [3]\ncontrollers = 'idle'", "3 is not"),
         ("s.toml", "controllers = ['idle']", "no scenario"),
-        ("s.toml", "label = “curly”", "line 1"),
+        ("s.toml", "label = “curly”", "line 1, column 9); replace each left double quotation mark"),
+        ("s.toml", "seeds\u00a0= 3", "no-break space"),
         ("s.toml", "seeds = 3".encode("utf-16"), "save it as UTF-8"),
     ],
 )  # fmt: skip

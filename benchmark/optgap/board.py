@@ -79,10 +79,7 @@ class Row:
     def per_seed(self) -> dict[str, Array]:
         """Each seed's mean over the paths, for each figure."""
         loss = self.figure("loss").mean(axis=1)
-        means = {
-            "payoff": (self.game.optimum or 0.0) - loss,
-            "realised_payoff": self.figure("realised").mean(axis=1),
-        }
+        means = {"payoff": (self.game.optimum or 0.0) - loss, "realised_payoff": self.figure("realised").mean(axis=1)}
         if self.game.optimum is not None:
             means["regret"] = loss
             if self.game.idle_loss > 0:

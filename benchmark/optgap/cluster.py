@@ -24,10 +24,7 @@ _children: dict[tuple[str, int], Worker] = {}
 
 
 def run_on_cluster(
-    address: str,
-    orders: list[tuple[Job, Order | Outcome]],
-    timeout: float | None,
-    keep: Callable[[Job, Outcome], None],
+    address: str, orders: list[tuple[Job, Order | Outcome]], timeout: float | None, keep: Callable[[Job, Outcome], None]
 ) -> None:
     try:
         from distributed import Client, as_completed

@@ -152,12 +152,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
             final, last = np.full(self.num_envs, None), episodes.observe()
             for index in np.flatnonzero(ended):
                 final[index] = last[index]
-            info = {
-                "final_obs": final,
-                "_final_obs": ended.copy(),
-                "final_info": {},
-                "_final_info": ended.copy(),
-            }
+            info = {"final_obs": final, "_final_obs": ended.copy(), "final_info": {}, "_final_info": ended.copy()}
             episodes.state = episodes.state.copy(order="K")  # the reward may be a view of it
             episodes.state[ended] = game.start(episodes.noise(ended.sum()))
             episodes.clock %= game.steps

@@ -28,7 +28,5 @@ def _vector(
 
 for _name, _entry in Registry().entries["scenario"].items():
     gymnasium.register(
-        f"optgap/{_name}-v0",
-        entry_point=partial(_single, _entry.cls),
-        vector_entry_point=partial(_vector, _entry.cls),
+        f"optgap/{_name}-v0", entry_point=partial(_single, _entry.cls), vector_entry_point=partial(_vector, _entry.cls)
     )

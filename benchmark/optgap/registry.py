@@ -39,8 +39,7 @@ class Registry:
         self.broken: list[str] = []
         # Ours go first, so that a clash of names is the newcomer's fault.
         points = sorted(
-            importlib.metadata.entry_points(group="optgap"),
-            key=lambda p: (p.dist and p.dist.name != "optgap", p.value),
+            importlib.metadata.entry_points(group="optgap"), key=lambda p: (p.dist and p.dist.name != "optgap", p.value)
         )
         self._installed = {point.module.partition(".")[0] for point in points}
         for point in points:

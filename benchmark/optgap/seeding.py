@@ -53,11 +53,7 @@ def globals_untouched() -> bool:
 def globals_restored() -> Iterator[None]:
     """Put the generators back afterwards, so that validating does not make training repeat its draws."""
     torch = sys.modules.get("torch")
-    python_state, numpy_state, torch_state = (
-        random.getstate(),
-        np.random.get_state(),
-        torch and torch.get_rng_state(),
-    )
+    python_state, numpy_state, torch_state = (random.getstate(), np.random.get_state(), torch and torch.get_rng_state())
     try:
         yield
     finally:

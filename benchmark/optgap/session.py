@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from optgap.sources import Sources
+from optgap.sources import Sources, is_local
 
 Setting = tuple[str, str, str, Any]
 """A module, a class in it or "", an attribute, and its value."""
@@ -61,12 +61,12 @@ def runs_other_code(captured: Sources) -> bool:
         return True
     on_disk = {code for module in compiled for code in within(module)}
     functions = [s[3] for s in _attributes(captured) if isinstance(s[3], FunctionType)]
-    return any(
-        function.__module__ == "__main__" or function.__code__ not in on_disk
-        for function in functions
-        if function.__module__ == "__main__"
-        or function.__code__.co_filename in {m.path for m in captured.modules.values()}
-    )
+    return any(_is_users(function) and function.__code__ not in on_disk for function in functions)
+
+
+def _is_users(function: FunctionType) -> bool:
+    file, package = function.__code__.co_filename, (function.__module__ or "").partition(".")[0]
+    return package == "__main__" or (package != "optgap" and Path(file).is_file() and is_local(file))
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -59,11 +61,14 @@ def read_suite(path: Path) -> Suite:
     try:
         if path.stat().st_size > limits.SUITE_BYTES:
             raise InputError(f"it is larger than {limits.SUITE_BYTES:,} bytes")
-        return _suite(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+        text = path.read_text(encoding="utf-8-sig")
+        return _suite(tomllib.loads(text), path.parent)
     except UnicodeDecodeError:
         problem = "it is not UTF-8 text; save it as UTF-8"
     except tomllib.TOMLDecodeError as error:
         problem = f"it is not valid TOML: {error}"
+        if pasted := re.search("[\u00a0\u201c\u201d]", text):  # as a web page or a word processor leaves them
+            problem += f"; replace each {unicodedata.name(pasted[0]).lower()} with a plain one"
     except RecursionError:
         problem = "it is nested too deeply"
     except (InputError, OSError) as error:
@@ -102,7 +107,7 @@ def wanted_by(item: Any, folder: Path) -> list[Wanted]:
         raise InputError(f"a grid has {points:,} points; it may have from 1 to {limits.GRID_POINTS:,}")
     if twice := options.keys() & axes.keys():
         raise InputError(f"option {min(twice)!r} is both in options and in grid")
-    label = convert(table.get("label", ""), str, "label")
+    label = unicodedata.normalize("NFC", convert(table.get("label", ""), str, "label"))
     wanted = []
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))

@@ -95,14 +95,4 @@ class ImpactUncertain(Broker):
     impact_dispersion = 0.75
 
 
-PRESETS = [
-    FullXi0,
-    Broker,
-    PartialXi0,
-    PartialXi100,
-    Aggregate,
-    CostHalf,
-    CostUp,
-    CostNonlinear,
-    ImpactUncertain,
-]
+PRESETS = [FullXi0, Broker, PartialXi0, PartialXi100, Aggregate, CostHalf, CostUp, CostNonlinear, ImpactUncertain]

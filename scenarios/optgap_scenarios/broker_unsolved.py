@@ -23,16 +23,7 @@ class UnsolvedBrokerGame(optgap.Game):
                 "the payoff is unbounded on paths that draw a large impact; "
                 "an impact_dispersion above 0 needs a finite max_speed"
             )
-        for shared in (
-            "steps",
-            "horizon",
-            "fields",
-            "noises",
-            "action_low",
-            "action_high",
-            "rare_loss",
-            "plotted",
-        ):
+        for shared in ("steps", "horizon", "fields", "noises", "action_low", "action_high", "rare_loss", "plotted"):
             setattr(self, shared, getattr(quadratic, shared))
         self._moved_by_impact = [quadratic.states.index(name) for name in ("impact", "price")]
         self.rewards = {"first-order": self._first_order_reward}

@@ -50,10 +50,7 @@ class AlmgrenChriss(Market):
     def _closed_form(self, cost: float) -> Array:
         """Almgren and Chriss's gain, written with tanh so that it neither overflows nor needs a penalty."""
         to_go = self.dt * np.arange(self.steps, 0, -1)
-        urgency, final = (
-            math.sqrt(self.running_penalty / cost),
-            (self.terminal_penalty - self.impact / 2) / cost,
-        )
+        urgency, final = (math.sqrt(self.running_penalty / cost), (self.terminal_penalty - self.impact / 2) / cost)
         self.require_steps(urgency)
         reach = np.tanh(urgency * to_go) / urgency if urgency else to_go
         if (1 + final * reach <= 0).any():

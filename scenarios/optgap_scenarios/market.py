@@ -93,10 +93,7 @@ class Market(optgap.Scenario):
                 "signal": z["signal"] * (1 - self.signal_decay * dt),
                 "price": z["price"] + drift * dt,
             },
-            shocks={
-                ("signal", SIGNAL_NOISE): self.signal_vol * np.sqrt(dt),
-                ("price", PRICE_NOISE): price_shock,
-            },
+            shocks={("signal", SIGNAL_NOISE): self.signal_vol * np.sqrt(dt), ("price", PRICE_NOISE): price_shock},
             reward=running * dt - self.terminal_penalty * (product(held_next, held_next) - product(held, held)),
             payoff_noise=product(held_next, price_shock * np.eye(3)[PRICE_NOISE]),
         )

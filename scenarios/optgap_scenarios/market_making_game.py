@@ -43,10 +43,7 @@ class MarketMakingGame(optgap.Game):
         self._terminal = options.terminal_penalty * self._levels**2.0
 
         # `_ahead[k]` is the value after step k, with the terminal penalty that the last reward charges.
-        self._values, self._ahead = (
-            np.zeros((self.steps + 1, 2 * most + 1)),
-            np.empty((self.steps, 2 * most + 1)),
-        )
+        self._values, self._ahead = (np.zeros((self.steps + 1, 2 * most + 1)), np.empty((self.steps, 2 * most + 1)))
         for k in reversed(range(self.steps)):
             self._ahead[k] = ahead = -self._terminal if k == self.steps - 1 else self._values[k + 1]
             depths, change = self._best_depths(ahead), self._change(ahead)
@@ -54,10 +51,7 @@ class MarketMakingGame(optgap.Game):
             self._values[k] = ahead - self._running + gains.sum(axis=0)
         self.optimum = float(self._values[0, most])
         self.continuous_values = self._continuous_values(dt)
-        self._optimal, self._analytic = (
-            self._best_depths(self._ahead),
-            self._best_depths(self.continuous_values),
-        )
+        self._optimal, self._analytic = (self._best_depths(self._ahead), self._best_depths(self.continuous_values))
 
     @staticmethod
     def _change(values: Array) -> Array:

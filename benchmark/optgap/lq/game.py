@@ -79,10 +79,7 @@ class LinearQuadraticGame(Game):
             self._constant[-1] = np.trace(self.noise[-1].T @ terminal @ self.noise[-1])
         self.reward = (reward + reward.swapaxes(1, 2)) / 2
         self._payoff_noise = self._each_step(
-            "payoff_noise",
-            np.zeros((size, self.noises)) if payoff_noise is None else payoff_noise,
-            size,
-            self.noises,
+            "payoff_noise", np.zeros((size, self.noises)) if payoff_noise is None else payoff_noise, size, self.noises
         )
         self.action_high = np.broadcast_to(np.asarray(max_action, float), size - n)
         self.action_low = -self.action_high

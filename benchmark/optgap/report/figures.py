@@ -146,11 +146,7 @@ def _curves(rows: list[Row], colours: dict[str, str]) -> Drawn:
             transitions, values = curves.get("validation", next(iter(curves.values()))).T
             style = {"gid": "named"} if seed == 0 else {"alpha": 0.4, "linewidth": 0.9}
             axes.plot(
-                transitions,
-                values,
-                "o" if len(values) == 1 else "-",
-                color=colours[row.plan.controller],
-                **style,
+                transitions, values, "o" if len(values) == 1 else "-", color=colours[row.plan.controller], **style
             )
             finals += [abs(value) for value in values if np.isfinite(value)]
     if finals and max(finals) > 20 * (near := 2 * max(float(np.quantile(finals, 0.25)), 1e-6)):
@@ -162,10 +158,7 @@ def _curves(rows: list[Row], colours: dict[str, str]) -> Drawn:
     axes.set(xlabel="transitions", ylabel="validation payoff")
     _legend(figure, axes, [_label(row) for row in rows])
     return _saved(
-        figure,
-        "learning",
-        "Learning curves",
-        "One line for each seed. The dashed line is the optimum, if known.",
+        figure, "learning", "Learning curves", "One line for each seed. The dashed line is the optimum, if known."
     )
 
 
@@ -174,12 +167,7 @@ def _profile(rows: list[Row], colours: dict[str, str]) -> Drawn:
     for row in rows:
         lost = np.mean([result.arrays["profile"] for result in row.results], axis=0)
         share = np.append(0, lost.cumsum()) / (lost.sum() or 1)
-        axes.plot(
-            np.linspace(0, row.game.horizon, len(share)),
-            share,
-            color=colours[row.plan.controller],
-            gid="named",
-        )
+        axes.plot(np.linspace(0, row.game.horizon, len(share)), share, color=colours[row.plan.controller], gid="named")
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0%}"))
     axes.set(xlabel="time", ylabel="share of regret so far")
     _legend(figure, axes, [_label(row) for row in rows])

@@ -51,10 +51,7 @@ class _Trial:
             move = state, action, random.standard_normal((_BATCH, game.noises))
             self.moves.append(tuple(part.copy() for part in move))
             outcome = game.step(step, *move)
-            given = [
-                ("step's state", outcome[0], state.shape),
-                *(("step's reward", r, (_BATCH,)) for r in outcome[1:]),
-            ]
+            given = [("step's state", outcome[0], state.shape), *(("step's reward", r, (_BATCH,)) for r in outcome[1:])]
             given.append(("observe", game.observe(step, state), (_BATCH, len(game.fields))))
             given += [
                 (r, getattr(game, r)(step, state), action.shape) for r in ("analytic", "optimal") if game.gives(r)
@@ -121,10 +118,7 @@ class _Trial:
         game = self.game
         for name, policy in self._policies().items() if game.gives("value") else ():
             figures = score(game, policy, "probe", self.paths, oracle=True).per_path
-            claimed, earned = (
-                (game.optimum or 0.0) - figures["loss"],
-                self.summed.get(name, figures["realised"]),
-            )
+            claimed, earned = ((game.optimum or 0.0) - figures["loss"], self.summed.get(name, figures["realised"]))
             if disagree(earned[None], claimed[None]):
                 return (
                     f"{name} earns {earned.mean():.6g}, but the optimum less its regret is {claimed.mean():.6g}; "

@@ -148,10 +148,7 @@ class Recurrent(Network):
     def back(self, tape: Any, slope: Array, slopes: Weights) -> None:
         joined, gates, cells, squashed, hidden, fresh = tape
         shown_slope = _head_back(self.weights, hidden, slope, slopes).reshape(squashed.shape)
-        cell_slope, recurrent = (
-            np.zeros_like(cells[0]),
-            np.ascontiguousarray(self.weights["gates"][: self.units].T),
-        )
+        cell_slope, recurrent = (np.zeros_like(cells[0]), np.ascontiguousarray(self.weights["gates"][: self.units].T))
         for step in reversed(range(len(gates))):
             kernels.lstm_cell_back(gates[step], cells[step], squashed[step], shown_slope[step], cell_slope)
             if step:

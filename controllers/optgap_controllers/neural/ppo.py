@@ -39,19 +39,16 @@ class Trainer:
         if log:
             self.task.log(reward_deviation=rewards.std())
         if not self._calibrated or critic is None:
-            self.agent.value_unit[0], self._calibrated = (
-                self._typical_return(rewards) / options.reward_scale,
-                True,
-            )
+            self.agent.value_unit[0] = self._typical_return(rewards) / options.reward_scale
+            self._calibrated = True
         values, memories = np.zeros(rollout.fresh.shape), [rollout.memories]
         if critic:
             values, critic_memories = self._values(critic, rollout)
             memories.append(critic_memories)
         rewards = rewards / self.agent.value_unit
         advantage = advantages(rewards, values, rollout.fresh[1:], options.gamma, options.gae_lambda)
-        log_probability = gaussian(torch.from_numpy(rollout.mean), rollout.width).log_prob(
-            torch.from_numpy(rollout.raw)
-        )
+        explored = gaussian(torch.from_numpy(rollout.mean), rollout.width)
+        log_probability = explored.log_prob(torch.from_numpy(rollout.raw))
         columns = [rollout.raw, log_probability.numpy(), advantage, advantage + values[:-1]]
         return Minibatches(rollout, memories, [c.astype(np.float32) for c in columns], self.collector.random)
 

@@ -44,10 +44,7 @@ def explore(task: optgap.Task, history: History) -> Experience:
     ends = steps - np.geomspace(1, steps, _REWARD_STEPS // 4)
     kept = sorted({round(step) for step in (*np.linspace(0, steps - 1, _REWARD_STEPS * 3 // 4), *ends)})
     place = {step: index for index, step in enumerate(kept)}
-    grams, rows = (
-        np.zeros((steps, width, width)),
-        np.empty((len(kept), min(paths, _REWARD_ROWS // len(kept)), width)),
-    )
+    grams, rows = (np.zeros((steps, width, width)), np.empty((len(kept), min(paths, _REWARD_ROWS // len(kept)), width)))
     margin = np.minimum(task.action_scale, (space.high - space.low) / 2)
     centre, keep = np.clip(0, space.low + margin, space.high - margin), np.exp(-_SLOW_RATE / steps)
     for first in range(0, paths, _MOST_ENVS):
@@ -118,13 +115,7 @@ def fit_reward(data: Experience, variables: list[int], doubt: float) -> Array:
 
     basis, paths = time_basis(steps, min(_REWARD_DEGREE, count // 3)), data.rows.shape[1]
     sampled = basis[np.array(data.kept)[chosen]]
-    problem = (
-        np.array([each @ each.T for each in products()]),
-        sampled,
-        paths,
-        list(range(len(left))),
-        len(left),
-    )
+    problem = (np.array([each @ each.T for each in products()]), sampled, paths, list(range(len(left))), len(left))
     series, weights = fit(*problem, doubt)
     # What is hidden persists along a path, so a slow term has far fewer independent samples than rows.
     scores, sizes, variance = np.zeros((len(left), paths)), np.zeros(len(left)), 0.0
