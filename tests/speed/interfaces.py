@@ -65,9 +65,10 @@ def sizes():
 
 
 def workers():
-    suite = [*OPTGAP, "run", "quick", "--force", "--seeds", 4]
-    one, two = (show(f"`quick --seeds 4` at `-j {jobs}`", *suite, "-j", jobs) for jobs in (1, 2))
-    measure.show("the ratio", f"{one / two:.2f}×", "")
+    for suite in ("quick --seeds 4", f"-s {GAME} -c ppo-ffnn --seeds 4 --paths 250"):
+        run = [*OPTGAP, "run", *suite.split(), "--force"]
+        one, two = (show(f"`{suite}` at `-j {jobs}`", *run, "-j", jobs) for jobs in (1, 2))
+        measure.show("the ratio", f"{one / two:.2f}×", "")
 
 
 def environments():

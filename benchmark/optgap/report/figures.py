@@ -79,10 +79,21 @@ def _saved(figure: Figure, name: str, title: str, caption: str) -> Drawn:
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     figure.set_layout_engine("none")  # it is laid out now, which is half the work
     figure.savefig(pdf, format="pdf", metadata={"Creator": MARK, "CreationDate": None})
-    # Six decimals of a point would double the page's size.
-    short = re.sub(rb' d="[^"]*"', lambda path: re.sub(rb"(\.\d)\d+ *\n?", rb"\1 ", path[0]), svg.getvalue())
-    short = re.sub(rb'(?<=>)\s+(?=<)|(?<=<g) id="[^"]*"', b"", short)
-    return Drawn(name, title, caption, short, pdf.getvalue())
+    return Drawn(name, title, caption, _shortened(svg.getvalue().decode()).encode(), pdf.getvalue())
+
+
+def _shortened(svg: str) -> str:
+    """The same picture in half the size: a tenth of a point is exact enough, and a style is stated once."""
+    styles: dict[str, int] = {}
+
+    def short_tag(tag: re.Match[str]) -> str:
+        text = re.sub(r' style="([^"]*)"', lambda m: f' class="s{styles.setdefault(m[1], len(styles))}"', tag[0])
+        text = re.sub(r'(?<=<g) id="[^"]*"| transform="rotate\(-0 [^"]*"', "", text)
+        return re.sub(r' (?:d|x|y)="[^"]*"', lambda m: re.sub(r"(\.\d)\d+", r"\1", " ".join(m[0].split(" \n"))), text)
+
+    svg = re.sub(r"(?<=>)\s+(?=<)", "", re.sub(r"<\w[^>]*>", short_tag, svg))
+    rules = "".join(f".s{place}{{{style}}}" for style, place in styles.items())
+    return svg.replace("</svg>", f"<style>{rules}</style></svg>")
 
 
 def _canvas(lines: int, panels: int = 1) -> tuple[Figure, list[Axes]]:
