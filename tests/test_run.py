@@ -244,7 +244,7 @@ def test_one_path_gives_strict_json_without_intervals():
         ("run --plugin absent.py", "does not exist"),
         ("run absent.toml", "does not exist"),
         ("run -s portfolio -s broker-full-xi0:steps=10", "at least 15 steps"),
-        ("run -c ppo-ffnn:envs=1e4,rollout_steps=1e4", "envs × rollout_steps"),
+        ("run -c ppo-ffnn:envs=1e3,rollout_steps=1e4", "envs × rollout_steps"),
         ("report .", "holds no optgap results"),
         ("list ppo", "nearest"),
     ],

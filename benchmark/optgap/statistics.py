@@ -63,7 +63,7 @@ def mean_loss(loss: Array, rare_loss: float | None, typical: float = 0.0) -> Int
 
 def difference(first: Array, second: Array, rare_loss: float | None, comparisons: int = 1) -> Interval:
     """The interval for E[first] − E[second] on shared paths, such that all `comparisons` hold together."""
-    if len({len(first), len(second)} - {1}) < 2 and np.allclose(first, second, rtol=1e-9, atol=1e-14):
+    if len({len(first), len(second)} - {1}) < 2 and np.allclose(first, second, rtol=1e-9, atol=1e-11):
         return Interval(0.0)  # the same figures, up to what one processor rounds unlike another
     alpha, by_path = ALPHA / comparisons, first.mean(axis=0) - second.mean(axis=0)
     return Interval(
