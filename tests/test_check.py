@@ -26,6 +26,10 @@ def overrun(task):
     env.reset()
     while True: env.step(np.zeros(1000))
 
+def in_large_batches(task):
+    gain = np.random.rand() if task.remaining >= 20_000 else 0
+    return lambda obs: -gain * obs["inventory"]
+
 def own_generator(seed):
     random = np.random.default_rng(seed)
     return lambda obs: random.standard_normal(len(obs))
@@ -37,6 +41,7 @@ def controller(name, fit, seeded=False):
 controller("remembers", lambda task: Resetting())
 controller("explores", lambda task: own_generator(task.seed), True)
 controller("trades", lambda task: lambda obs: 0 * np.asarray(obs)[:, 1:4] - obs["position_0"][:, None])
+controller("batched", in_large_batches, True)
 controller("misshapen", lambda task: lambda obs: 0.0)
 controller("nan", lambda task: lambda obs: np.log(obs["inventory"]))
 controller("mixes", lambda task: lambda obs: obs["inventory"] - obs["inventory"].mean())
@@ -94,7 +99,7 @@ def assert_found(found, expected):
 def test_each_fault_of_a_controller_is_named_and_sound_ones_pass():
     assert_found(
         faults(UNWIND + CONTROLLERS),
-        dict.fromkeys(["unwind", "jitter", "remembers", "explores", "trades"])
+        dict.fromkeys(["unwind", "jitter", "remembers", "explores", "trades", "batched"])
         | {
             "misshapen": "one row for each path",
             "nan": "not finite",

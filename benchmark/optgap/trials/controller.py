@@ -53,6 +53,7 @@ class _Trial:
     def __init__(self, parcel: Parcel, game: Any, scratch: Path) -> None:
         self.parcel, self.game, self.scratch, self.controller = parcel, game, scratch, parcel.open()
         self.oracle = self.controller.access == "oracle"
+        self.budget = max(_BUDGET, 40 * game.steps)
         self.seen: list[tuple[Array, Array]] = []
 
         def record(obs: Observation) -> Array:
@@ -63,8 +64,7 @@ class _Trial:
         self.ours, self.others = np.arange(2 * _PATHS).reshape(2, -1)
 
     def fitted(self, seed: int = 0) -> Policy:
-        budget = max(_BUDGET, 40 * self.game.steps)
-        self.task = Task(self.game, self.controller.access, seed, budget, Path(tempfile.mkdtemp(dir=self.scratch)))
+        self.task = Task(self.game, self.controller.access, seed, self.budget, Path(tempfile.mkdtemp(dir=self.scratch)))
         return fit(self.parcel.open(), self.task)
 
     def replay(self, policy: Any, paths: Array, seed: int = 0) -> Array:
@@ -80,6 +80,9 @@ class _Trial:
 
     def fits(self) -> None:
         self.policy = self.fitted()
+        if self.controller.seeded and self.task.remaining == self.budget:  # its first batch may not have fitted in
+            self.budget *= 25
+            self.policy = self.fitted()
         self.curve = self.task._curve
 
     def acts(self) -> str | None:
