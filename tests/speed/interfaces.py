@@ -65,7 +65,7 @@ def sizes():
 
 
 def workers():
-    for suite in ("quick --seeds 4", f"-s {GAME} -c ppo-ffnn --seeds 4 --paths 250"):
+    for suite in ("quick --seeds 4", f"-s {GAME} -c ppo-ffnn --seeds 8 --paths 250"):
         run = [*OPTGAP, "run", *suite.split(), "--force"]
         one, two = (show(f"`{suite}` at `-j {jobs}`", *run, "-j", jobs) for jobs in (1, 2))
         measure.show("the ratio", f"{one / two:.2f}×", "")
