@@ -1,3 +1,3 @@
-from optgap.cli import main
+from optgap.interfaces.cli import main
 
 main()

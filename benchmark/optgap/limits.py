@@ -11,3 +11,6 @@ PATH_FIGURES = 50_000_000  # jobs × paths: a board holds them all in memory
 SOLUTION_NUMBERS = 30_000_000  # steps × (states + actions)² of a linear-quadratic game
 JOB_OUTPUT_BYTES = 20_000_000
 SUITE_BYTES = 5_000_000
+PACKED_FILE_BYTES = 500_000_000  # one file of a packed board, once unpacked
+VALIDATION_ROUNDS = 200
+TRAJECTORY_NUMBERS = 200_000_000

@@ -5,18 +5,22 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
-from optgap.options import Configurable
+from optgap.contracts.options import Configurable
 
-if TYPE_CHECKING:
-    from optgap.game import Game
-    from optgap.observation import Policy
-    from optgap.task import Task
+if TYPE_CHECKING:  # listing the plugins must not load the simulator
+    from optgap.contracts.game import Game
+    from optgap.contracts.observation import Policy
+    from optgap.simulation.task import Task
 
-TRACKS = ("transitions", "nominal", "oracle")
+_TRANSITIONS_A_SECOND = 200_000
 
 
 class Scenario(Configurable):
-    """A named game with options. Its annotated attributes are the options."""
+    """A named game with options. Its annotated attributes are the options.
+
+    Args:
+        **options: values for the options.
+    """
 
     def build(self) -> Game:
         """Make and solve the game. Raise ValueError, saying what to change, if it is ill-posed."""
@@ -24,32 +28,38 @@ class Scenario(Configurable):
 
     @cached_property
     def game(self) -> Game:
+        """What `build` gives, built once."""
         return self.build()
 
 
 class Controller(Configurable):
     """A way to get a policy, learned or not. Its annotated attributes are the options.
 
-    `access` is what it is handed: "transitions", "nominal" or "oracle". If it is not `seeded`, one seed is
-    run. `pretrained` marks on the board a policy that was trained outside the budget.
+    Args:
+        **options: values for the options.
     """
 
     access: ClassVar[str] = "transitions"
+    """What it is handed: "transitions", "nominal", "simulator" or "oracle"."""
     seeded: ClassVar[bool] = True
+    """False if nothing is random, so that one seed is run."""
     pretrained: ClassVar[bool] = False
+    """True if its policy was trained outside the budget. The board says so."""
+    training_modules: ClassVar[tuple[str, ...]] = ()
+    """For the built-in learners: modules that a worker imports once, before it forks their jobs."""
 
     def fit(self, task: Task) -> Policy:
-        """Return the policy to score."""
+        """Return the policy to score, having learned from the `task` or not."""
         raise NotImplementedError(f"{type(self).__name__} needs a fit(self, task) that returns a policy")
 
     def load(self, task: Task) -> Policy:
-        """Rebuild the fitted policy from the files that `fit` left in `task.directory`."""
-        raise NotImplementedError(f"{self.name} has no load(self, task) method, so it can't be restored")
+        """Rebuild the fitted policy from the files that `fit` left in the `task`'s directory."""
+        raise NotImplementedError
 
     def unsupported(self, scenario: Scenario) -> str | None:
-        """A reason not to run on this scenario, which gives an n/a row."""
+        """A reason not to run on this `scenario`, which gives an n/a row."""
         return None
 
     def expected_seconds(self, budget: int) -> float:
-        """A rough time for one fit, so that long jobs start first and the time estimate is fair."""
-        return budget / 200_000 if self.seeded else 0.0
+        """A rough time for one fit on this `budget`, so that long jobs start first and the time estimate is fair."""
+        return budget / _TRANSITIONS_A_SECOND if self.seeded else 0.0

@@ -24,8 +24,21 @@ class Idle(Unlearned):
     name = "idle"
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
-        nearest = np.clip(0.0, task.action_space.low, task.action_space.high)
-        return lambda obs: np.tile(nearest, (len(obs), 1))
+        return task.idle
+
+
+class Heuristic(Unlearned):
+    """The game's rule of thumb, from its observations alone. A learner ought to beat it."""
+
+    name = "heuristic"
+    access = "nominal"
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        return missing(scenario.game.model, "heuristic")
+
+    def fit(self, task: optgap.Task) -> optgap.Policy:
+        rule = task.model.heuristic
+        return lambda obs: rule(obs.step, np.asarray(obs)[:, 1:])
 
 
 class Analytic(Unlearned):
@@ -44,7 +57,7 @@ class Analytic(Unlearned):
 
 
 class Optimal(Analytic):
-    """The exact best action on the time grid, given the true model and the hidden state."""
+    """The best action on the time grid if there were no action limit, given the true model and the hidden state."""
 
     name = "optimal"
     rule = "optimal"
@@ -76,12 +89,13 @@ class Frozen(CertaintyEquivalent):
 
 class _FilteredRule:
     def __init__(self, model: optgap.Game) -> None:
-        self.model, self.tracker = model, StateTracker(model)
+        self.model = model
+        self.tracker = StateTracker(model)
 
     def reset(self, paths: int) -> None:
         self.tracker.reset(paths)
 
     def __call__(self, obs: optgap.Observation) -> Array:
-        action = self.model.analytic(obs.step, self.tracker.see(obs.step, np.asarray(obs)))
-        self.tracker.acted(action)
+        action = self.model.analytic(obs.step, self.tracker.observe(obs.step, np.asarray(obs)))
+        self.tracker.record_action(action)
         return action

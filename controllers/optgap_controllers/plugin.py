@@ -1,5 +1,6 @@
 import optgap
-from optgap_controllers import baselines, learners
+from optgap_controllers import baselines
+from optgap_controllers.neural import controllers as neural
 from optgap_controllers.sysid.controller import SysidLQR
 
 
@@ -7,18 +8,19 @@ from optgap_controllers.sysid.controller import SysidLQR
 def optgap_register_controllers() -> list[type]:
     return [
         baselines.Idle,
+        baselines.Heuristic,
         baselines.Analytic,
         baselines.Optimal,
         baselines.Frozen,
         baselines.CertaintyEquivalent,
-        learners.PPO,
-        learners.RecurrentPPO,
-        learners.ShapedPPO,
-        learners.ResidualPPO,
-        learners.Supervised,
-        learners.RecurrentSupervised,
-        learners.GuidedPPO,
-        learners.FilteredPPO,
-        learners.GuidedResidualPPO,
+        neural.PPO,
+        neural.RecurrentPPO,
+        neural.ShapedPPO,
+        neural.ResidualPPO,
+        neural.Supervised,
+        neural.RecurrentSupervised,
+        neural.GuidedPPO,
+        neural.FilteredPPO,
+        neural.GuidedResidualPPO,
         SysidLQR,
     ]

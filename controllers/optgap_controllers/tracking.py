@@ -5,6 +5,7 @@ import numpy as np
 from optgap import Array, Game, Step
 
 _ABSENT = {
+    "heuristic": "the game has no rule of thumb",
     "analytic": "the game has no analytic policy",
     "optimal": "no optimal policy is known for the game",
     "infer": "the game has no filter that recovers its state from the observations",
@@ -15,6 +16,10 @@ _ABSENT = {
 def missing(game: Game, *methods: str) -> str | None:
     """The reason for an n/a row, if the game lacks one of these methods."""
     return next((_ABSENT[method] for method in methods if not game.gives(method)), None)
+
+
+def state_count(game: Game) -> int:
+    return game.start(np.zeros((1, game.noises))).shape[1]
 
 
 class StateTracker:
@@ -28,9 +33,10 @@ class StateTracker:
         self.estimate = self.model.start(np.zeros((paths, self.model.noises)))
         self.action = np.zeros((paths, len(self.low)))
 
-    def see(self, step: Step, observations: Array) -> Array:
+    def observe(self, step: Step, observations: Array) -> Array:
+        """Take in a batch of observations, with time first, and return the new estimate."""
         self.estimate = self.model.infer(step, self.estimate, self.action, observations[:, 1:])
         return self.estimate
 
-    def acted(self, action: Array) -> None:
+    def record_action(self, action: Array) -> None:
         self.action = np.minimum(np.maximum(action, self.low), self.high)

@@ -10,12 +10,13 @@ from annotated_types import Gt, Lt
 
 import optgap
 from optgap import Array
-from optgap_scenarios.market import Forms, Market, product
+from optgap_scenarios.market import Forms, MarketParameters, market_equations, product
 
 STATES = ["inventory", "impact", "signal", "price"]
+OBSERVED = {"full": ["price", "inventory", "impact", "signal"], "partial": ["price", "inventory", "impact"]}
 
 
-class AlmgrenChriss(Market):
+class AlmgrenChriss(MarketParameters, optgap.Scenario):
     """Sell an inventory by the horizon, trading off cost against the risk of holding it."""
 
     name = "execution-almgren-chriss"
@@ -25,8 +26,8 @@ class AlmgrenChriss(Market):
     running_penalty = 0.05
     signal_vol = 0.0
 
-    initial_inventory: Annotated[float, Gt(-math.inf), Lt(math.inf)] = 10.0
-    info: Literal["full", "partial"] = "full"
+    initial_inventory: Annotated[float, Gt(-math.inf), Lt(math.inf), "Q₀, the shares to sell"] = 10.0
+    info: Annotated[Literal["full", "partial"], "what she sees: full, or partial (no signal)"] = "full"
 
     def build(self) -> optgap.Game:
         self.require_steps(max(self.signal_decay, self.resilience))
@@ -35,29 +36,38 @@ class AlmgrenChriss(Market):
 
     def _game(self, cost: float, nominal: optgap.Game | None) -> optgap.Game:
         z = Forms(STATES, self.steps)
-        equations = self.equations(z, cost)
+        inventory = z["inventory"]
+        time_to_go = self.dt * np.arange(self.steps, 0, -1)[:, None]
+        equations = market_equations(self, z, cost)
         # The rewards charge each change in the terminal penalty, so the first must also charge its start.
-        equations.reward[0] -= self.terminal_penalty * product(z["inventory"], z["inventory"])[0]
-        return self.solve(
+        equations.reward[0] -= self.terminal_penalty * product(inventory[0], inventory[0])
+        analytic_gain = None
+        if not self.signal_vol and not self.resilience:
+            analytic_gain = z.gain_on(-self._selling_rate(cost, time_to_go) * inventory, STATES)
+        return equations.solved(
             optgap.LinearQuadraticGame,
-            equations,
+            self,
             self.initial_inventory,
-            observed=["price", "inventory", "impact"] + ["signal"] * (self.info == "full"),
-            analytic_gain=None if self.signal_vol or self.resilience else self._closed_form(cost),
+            observed=OBSERVED[self.info],
+            analytic_gain=analytic_gain,
+            heuristic_gain=z.gain_on(-inventory / time_to_go, OBSERVED[self.info]),  # sell evenly
             nominal=nominal,
         )
 
-    def _closed_form(self, cost: float) -> Array:
-        """Almgren and Chriss's gain, written with tanh so that it neither overflows nor needs a penalty."""
-        to_go = self.dt * np.arange(self.steps, 0, -1)
-        urgency, final = (math.sqrt(self.running_penalty / cost), (self.terminal_penalty - self.impact / 2) / cost)
+    def _selling_rate(self, cost: float, time_to_go: Array) -> Array:
+        """Almgren and Chriss's closed form, written with tanh so that it neither overflows nor needs a penalty:
+
+        rate = (A + γ tanh γτ) / (1 + A tanh(γτ) / γ),   γ = √(r / a),   A = (φ − h/2) / a
+        """
+        urgency = math.sqrt(self.running_penalty / cost)
+        final_rate = (self.terminal_penalty - self.impact / 2) / cost
         self.require_steps(urgency)
-        reach = np.tanh(urgency * to_go) / urgency if urgency else to_go
-        if (1 + final * reach <= 0).any():
-            raise ValueError("the payoff is unbounded; raise terminal_penalty or execution_cost, or lower impact")
-        gain = np.zeros((self.steps, 1, len(STATES)))
-        gain[:, 0, 0] = -(final + urgency**2 * reach) / (1 + final * reach)
-        return gain
+        effective_time = np.tanh(urgency * time_to_go) / urgency if urgency else time_to_go
+        if (1 + final_rate * effective_time <= 0).any():
+            raise optgap.UnboundedError(
+                "the payoff is unbounded; raise terminal_penalty or execution_cost, or lower impact"
+            )
+        return (final_rate + urgency**2 * effective_time) / (1 + final_rate * effective_time)
 
 
 class Signal(AlmgrenChriss):
@@ -80,3 +90,6 @@ class HiddenSignal(Signal):
 
     name = "execution-hidden-signal"
     info = "partial"
+
+
+PRESETS = [AlmgrenChriss, Signal, Transient, HiddenSignal]

@@ -1,4 +1,14 @@
-"""The lit market that the broker and execution games share."""
+"""The lit market that the broker and execution games share.
+
+A trader with inventory Q trades at speed ν, while clients take inventory from her at some outflow. In a step Δ:
+
+    μ  = α + hν − pY                       the price's drift: a signal α, and her own impact Y
+    Q' = Q + (ν − outflow) Δ               Y' = Y + (hν − pY) Δ
+    α' = α − κα α Δ + σα √Δ ε              S' = S + μ Δ + σ √Δ ε
+    r  = (Q'μ − aν² − r₀Q²) Δ − φ (Q'² − Q²)
+
+Each quantity is built as a linear form of z = (state, speed), so that the code below reads like these equations.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +21,36 @@ import optgap
 from optgap import Array, NonNegative, Positive
 
 SIGNAL_NOISE, FLOW_NOISE, PRICE_NOISE = range(3)
+_NOISES = 3
+_FIRST_PRICE = 100.0
+_ROUNDING = 1e-9
+
+
+class MarketParameters:
+    horizon: Annotated[Positive, "T, the episode's length, in units of time"] = 1.0
+    steps: Annotated[optgap.Steps, "N, the number of steps"]
+    execution_cost: Annotated[Positive, "a: trading at speed ν costs aν² per unit of time"]
+    impact: Annotated[NonNegative, "h, the move in price for each share that she trades"]
+    resilience: Annotated[NonNegative, "p, the rate at which her impact decays, per unit of time"] = 0.0
+    terminal_penalty: Annotated[NonNegative, "φ: a final inventory Q costs φQ²"] = 1.0
+    running_penalty: Annotated[NonNegative, "r: an inventory Q costs rQ² per unit of time"]
+    signal_decay: Annotated[NonNegative, "κα, the rate at which the price signal reverts, per unit of time"] = 5.0
+    signal_vol: Annotated[NonNegative, "σα, the signal's volatility, per root of time"]
+    price_vol: Annotated[NonNegative, "σ, the price's volatility, per root of time"] = 1.0
+    max_speed: Annotated[float, Gt(0), "the limit on her speed, in shares per unit of time; inf for none"] = 100.0
+    cost_shift: Annotated[Positive, "the cost that she really pays, as a multiple of her model's"] = 1.0
+
+    @property
+    def dt(self) -> float:
+        return self.horizon / self.steps
+
+    def require_steps(self, fastest_rate: float) -> None:
+        """Refuse a grid on which the fastest mode would overshoot in one step."""
+        if not self.dt * fastest_rate <= 1 + _ROUNDING:
+            fewest = np.ceil(self.horizon * fastest_rate - _ROUNDING)
+            raise optgap.InputError(
+                f"steps={self.steps} is too coarse for these options; use at least {fewest:.0f} steps"
+            )
 
 
 def product(left: Array, right: Array) -> Array:
@@ -22,95 +62,76 @@ class Forms:
     """Each state and the trading speed as a linear form of z = (state, speed), at every step."""
 
     def __init__(self, states: Sequence[str], steps: int) -> None:
-        self.states, self.steps = list(states), steps
+        self.states = list(states)
+        self.steps = steps
 
     def __getitem__(self, name: str) -> Array:
         unit = np.eye(len(self.states) + 1)[[*self.states, "speed"].index(name)]
         return np.broadcast_to(unit, (self.steps, len(unit)))
 
+    def gain_on(self, form: Array, names: Sequence[str]) -> Array:
+        """A form that uses only these states, as the (steps, 1, states) gain of a policy."""
+        return form[:, None, [self.states.index(name) for name in names]]
 
-@dataclass(frozen=True)
+
+@dataclass
 class Equations:
-    """A game in the making. `moves` holds each state's next value; a state that is not there stays put."""
+    """A game in the making. `next_state` holds each state's next value; a state that is not there stays put."""
 
     z: Forms
-    moves: dict[str, Array]
+    next_state: dict[str, Array]
     shocks: dict[tuple[str, int], float]
     reward: Array
     payoff_noise: Array
 
-    def matrices(self) -> dict[str, Any]:
+    def solved(self, kind: type[Any], market: MarketParameters, first_inventory: float = 0.0, **more: Any) -> Any:
+        """The game of this kind, a LinearQuadraticGame, that the equations state."""
         states = self.z.states
-        noise = np.zeros((len(states), self.payoff_noise.shape[-1]))
+        noise = np.zeros((len(states), _NOISES))
         for (state, source), size in self.shocks.items():
             noise[states.index(state), source] = size
-        dynamics = np.stack([self.moves.get(state, self.z[state]) for state in states], axis=1)
         used = sorted({source for _, source in self.shocks})
-        return {
-            "states": states,
-            "steps": self.z.steps,
-            "dynamics": dynamics,
-            "noise": noise[:, used],
-            "reward": self.reward,
-            "payoff_noise": self.payoff_noise[..., used],
-        }
-
-
-class Market(optgap.Scenario):
-    """The options and equations of one trader in a market with impact and a mean-reverting price signal."""
-
-    horizon: Positive = 1.0
-    steps: optgap.Steps
-    execution_cost: Positive
-    impact: NonNegative
-    resilience: NonNegative = 0.0
-    terminal_penalty: NonNegative = 1.0
-    running_penalty: NonNegative
-    signal_decay: NonNegative = 5.0
-    signal_vol: NonNegative
-    price_vol: NonNegative = 1.0
-    max_speed: Annotated[float, Gt(0)] = 100.0
-    cost_shift: Positive = 1.0
-
-    @property
-    def dt(self) -> float:
-        return self.horizon / self.steps
-
-    def equations(self, z: Forms, cost: float, outflow: Array | float = 0.0) -> Equations:
-        """One step of a trader who pays `cost` × speed², and whose clients take inventory at `outflow`."""
-        dt, held, speed = self.dt, z["inventory"], z["speed"]
-        impact_drift = self.impact * speed - self.resilience * z["impact"]
-        drift = z["signal"] + impact_drift
-        held_next = held + (speed - outflow) * dt
-        running = product(held_next, drift) - cost * product(speed, speed)
-        running -= self.running_penalty * product(held, held)
-        price_shock = self.price_vol * np.sqrt(dt)
-        return Equations(
-            z,
-            moves={
-                "inventory": held_next,
-                "impact": z["impact"] + impact_drift * dt,
-                "signal": z["signal"] * (1 - self.signal_decay * dt),
-                "price": z["price"] + drift * dt,
-            },
-            shocks={("signal", SIGNAL_NOISE): self.signal_vol * np.sqrt(dt), ("price", PRICE_NOISE): price_shock},
-            reward=running * dt - self.terminal_penalty * (product(held_next, held_next) - product(held, held)),
-            payoff_noise=product(held_next, price_shock * np.eye(3)[PRICE_NOISE]),
-        )
-
-    def require_steps(self, fastest_rate: float) -> None:
-        """Refuse a grid on which the fastest mode would overshoot in one step."""
-        if not self.dt * fastest_rate <= 1 + 1e-9:
-            fewest = np.ceil(self.horizon * fastest_rate - 1e-9)
-            raise ValueError(f"steps={self.steps} is too coarse for these options; use at least {fewest:.0f} steps")
-
-    def solve(self, kind: type[Any], equations: Equations, inventory: float = 0.0, **extras: Any) -> Any:
-        start = [{"price": 100.0, "inventory": inventory}.get(state, 0.0) for state in equations.z.states]
         try:
-            game = kind(**equations.matrices(), horizon=self.horizon, start=start, max_action=self.max_speed, **extras)
+            game = kind(
+                states=states,
+                dynamics=np.stack([self.next_state.get(state, self.z[state]) for state in states], axis=1),
+                noise=noise[:, used],
+                reward=self.reward,
+                payoff_noise=self.payoff_noise[..., used],
+                horizon=market.horizon,
+                start=[{"price": _FIRST_PRICE, "inventory": first_inventory}.get(state, 0.0) for state in states],
+                max_action=market.max_speed,
+                **more,
+            )
         except optgap.UnboundedError:
-            raise ValueError(
+            raise optgap.UnboundedError(
                 "the payoff is unbounded; raise steps, execution_cost or terminal_penalty, or lower impact"
             ) from None
         game.plotted = "inventory"
         return game
+
+
+def market_equations(market: MarketParameters, z: Forms, cost: float, outflow: Array | float = 0.0) -> Equations:
+    """One step of a trader who pays `cost` × speed²."""
+    dt = market.dt
+    inventory = z["inventory"]
+    speed = z["speed"]
+    impact_drift = market.impact * speed - market.resilience * z["impact"]
+    price_drift = z["signal"] + impact_drift
+    next_inventory = inventory + (speed - outflow) * dt
+    reward_rate = product(next_inventory, price_drift) - cost * product(speed, speed)
+    reward_rate -= market.running_penalty * product(inventory, inventory)
+    penalty_change = market.terminal_penalty * (product(next_inventory, next_inventory) - product(inventory, inventory))
+    price_shock = market.price_vol * np.sqrt(dt)
+    return Equations(
+        z,
+        next_state={
+            "inventory": next_inventory,
+            "impact": z["impact"] + impact_drift * dt,
+            "signal": z["signal"] * (1 - market.signal_decay * dt),
+            "price": z["price"] + price_drift * dt,
+        },
+        shocks={("signal", SIGNAL_NOISE): market.signal_vol * np.sqrt(dt), ("price", PRICE_NOISE): price_shock},
+        reward=reward_rate * dt - penalty_change,
+        payoff_noise=product(next_inventory, price_shock * np.eye(_NOISES)[PRICE_NOISE]),
+    )

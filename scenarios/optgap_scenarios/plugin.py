@@ -1,10 +1,11 @@
 import optgap
-from optgap_scenarios import broker, execution
-from optgap_scenarios.market_making import MarketMaking
+from optgap_scenarios import execution
+from optgap_scenarios.broker import presets as broker
+from optgap_scenarios.market_making.presets import MarketMaking
 from optgap_scenarios.portfolio import Portfolio
+from optgap_scenarios.regulator import Regulator
 
 
 @optgap.hookimpl
 def optgap_register_scenarios() -> list[type]:
-    executions = [execution.AlmgrenChriss, execution.Signal, execution.Transient, execution.HiddenSignal]
-    return [*broker.PRESETS, *executions, Portfolio, MarketMaking]
+    return [*broker.PRESETS, *execution.PRESETS, Portfolio, MarketMaking, Regulator]

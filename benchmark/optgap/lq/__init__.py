@@ -1,0 +1,1 @@
+"""Solving a linear-quadratic game. Nothing here knows of markets."""

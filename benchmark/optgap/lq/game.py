@@ -1,4 +1,11 @@
-"""A game made from matrices."""
+"""A game made from matrices.
+
+With the solver's gain K, curvature H and value V, any action u in state x loses exactly
+
+    V(x) − E[r + V(x')] = (u − K x)ᵀ H (u − K x)
+
+so a path's regret is a sum of squares: never negative, and free of the noise in the rewards.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,120 +13,186 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optgap import limits
-from optgap.errors import InputError, resolve
-from optgap.game import Array, Game, Step
+from optgap.contracts.game import Array, Game, Step, Stress
+from optgap.errors import InputError
 from optgap.lq.kalman import kalman_filter
-from optgap.lq.moments import moments, rare_loss
-from optgap.lq.polynomial import Polynomials, Term, linear_map, quadratic
-from optgap.lq.solver import solve_lq
-
-
-def _sum_of_squares(rows: Array) -> Array:
-    return rows[0] * rows[0] if len(rows) == 1 else np.einsum("ij,ij->j", rows, rows)
+from optgap.lq.moments import under_filter, under_gain
+from optgap.lq.polynomial import Linear, Polynomials, Quadratic, side_by_side
+from optgap.lq.problem import by_step, checked_problem, positive_number, vector
+from optgap.lq.solver import solve
+from optgap.lq.stress import joined, toward_limit
+from optgap.wording import resolve
 
 
 class LinearQuadraticGame(Game):
-    """Maximise E Σ zᵀ reward z, with z = (state, action) and state' = dynamics z + noise ε.
+    """Maximise E Σₖ discountᵏ zᵀ reward z, with z = (state, action) and state' = dynamics z + noise ε.
 
-    With n states, m actions and e standard normals ε, `dynamics` is (n, n + m), `noise` is (n, e) and
-    `reward` is (n + m, n + m). Any matrix may have a leading axis of `steps`, to vary with time. For constant
-    or linear terms, add a state that starts at 1 and stays there.
+    There are n states, m actions and e standard normals ε. Any matrix may have a leading axis of `steps`, to vary
+    with time. For constant or linear terms, add a state that starts at 1 and stays there. The best action at step
+    k is `solution.gain[k] @ state`, and an error d in it costs `d @ solution.curvature[k] @ d`.
 
-    states: the states' names.
-    start: the first state.
-    observed: the names of the states that the controller sees; by default all.
-    terminal_reward: (n, n), a quadratic form of the last state, whose expectation joins the last reward.
-    max_action: the limit on each action's size. The optimum ignores it.
-    analytic_gain: (m, n), a published policy; by default the optimal one.
-    payoff_noise: (n + m, e). The objective moves by the reward plus zᵀ payoff_noise ε.
-    nominal: the model that controllers believe in, if it is not this one.
+    A subclass may override any method. What was derived from the matrices and no longer holds is then withdrawn.
 
-    The solution is kept in `solution`, and the moments of the best policy's paths in `moments`.
+    Args:
+        states: the states' names.
+        steps: the number of steps; needed only if no matrix has an axis for them.
+        dynamics: (n, n + m).
+        noise: (n, e); by default there is none.
+        reward: (n + m, n + m). Only its symmetric part matters.
+        terminal_reward: (n, n), a quadratic form of the last state, whose expectation joins the last reward.
+        discount: step k's reward counts discountᵏ times.
+        horizon: the episode's length, in the units of the field `time`.
+        start: the first state.
+        observed: the names of the states that the controller sees; by default all.
+        max_action: the limit on each action's size. The optimum ignores it.
+        analytic_gain: (m, n), a published policy; by default the optimal one.
+        heuristic_gain: (m, observed), a rule of thumb that is linear in what is observed.
+        payoff_noise: (n + m, e). The objective moves by the reward plus zᵀ payoff_noise ε.
+        nominal: the model that controllers believe in, if it is not this one.
     """
 
-    optimum: float
+    rare_loss = None  # `stress` finds the rare losses, if there are any
 
     def __init__(
         self,
         *,
         states: Sequence[str],
-        steps: int,
+        steps: int | None = None,
         dynamics: ArrayLike,
-        noise: ArrayLike,
+        noise: ArrayLike | None = None,
         reward: ArrayLike,
+        terminal_reward: ArrayLike | None = None,
+        discount: float = 1.0,
         horizon: float = 1.0,
         start: ArrayLike = 0.0,
         observed: Sequence[str] | None = None,
-        terminal_reward: ArrayLike | None = None,
         max_action: ArrayLike = np.inf,
         analytic_gain: ArrayLike | None = None,
+        heuristic_gain: ArrayLike | None = None,
         payoff_noise: ArrayLike | None = None,
         nominal: Game | None = None,
     ) -> None:
-        if isinstance(states, str) or isinstance(observed, str):
-            raise InputError("states and observed must be lists of names")
-        n, size = len(states), np.atleast_1d(dynamics).shape[-1]
-        self.check_size(steps, size)
-        if size <= n:
-            raise InputError(f"dynamics needs a column for each of the {n} states, then one for each action")
-        self.states, self.steps, self.horizon, self.nominal = tuple(states), steps, horizon, nominal
-        self.fields = [resolve("state", name, states) for name in (states if observed is None else observed)]
-        self.noises = np.atleast_1d(noise).shape[-1]
+        if not isinstance(nominal, Game | None):
+            raise InputError(f"nominal must be an optgap.Game, not {nominal!r:.60}")
+        self._problem = checked_problem(dynamics, reward, noise, steps, terminal_reward, discount)
+        self.steps = self._problem.steps
+        self.noises = self._problem.noise.shape[2]
+        self.horizon = positive_number("horizon", horizon)
+        self.nominal = nominal
+        self._name_states(states, observed)
+        self.first_state = vector("start", start, len(self.states))
+        self._limit_actions(max_action)
+        self._keep_rewards(payoff_noise)
+        self.solution = solve(self._problem)
+        self._keep_rules(analytic_gain, heuristic_gain)
+        self._filter = kalman_filter(self.dynamics[:, :, : len(self.states)], self.noise, self._observed)
+        self.hidden = bool(self._filter.error_root.any())
+        self._study_typical_paths()
+
+    def _name_states(self, states: Sequence[str], observed: Sequence[str] | None) -> None:
+        self.states = _names("states", states)
+        if len(self.states) != self._problem.states:
+            raise InputError(f"states has {len(self.states)} names, but dynamics has {self._problem.states} rows")
+        seen = self.states if observed is None else _names("observed", observed)
+        self.fields = [resolve("state", name, self.states, " in observed") for name in seen]
         self._observed = [self.states.index(name) for name in self.fields]
-        self._rows = np.array([0, *self._observed])
-        self.first_state = np.broadcast_to(np.asarray(start, float), n)
-        self.dynamics = self._each_step("dynamics", dynamics, n, size)
-        self.noise = self._each_step("noise", noise, n, self.noises)
-        reward = self._each_step("reward", reward, size, size).copy()
-        self._constant = np.zeros(steps)
-        if terminal_reward is not None:
-            terminal = self._each_step("terminal_reward", terminal_reward, n, n)[-1]
-            reward[-1] += self.dynamics[-1].T @ terminal @ self.dynamics[-1]
-            self._constant[-1] = np.trace(self.noise[-1].T @ terminal @ self.noise[-1])
-        self.reward = (reward + reward.swapaxes(1, 2)) / 2
-        self._payoff_noise = self._each_step(
-            "payoff_noise", np.zeros((size, self.noises)) if payoff_noise is None else payoff_noise, size, self.noises
+        self._time_and_fields = np.array([0, *self._observed])  # any row will do for time, which overwrites it
+
+    def _limit_actions(self, max_action: ArrayLike) -> None:
+        limit = vector("max_action", max_action, self._problem.actions, may_be_infinite=True)
+        if (limit <= 0).any():
+            raise InputError(f"max_action can't be {max_action!r:.60}: it should be above 0")
+        self.action_low = -limit
+        self.action_high = limit
+
+    def _keep_rewards(self, payoff_noise: ArrayLike | None) -> None:
+        problem = self._problem
+        shape = (problem.states + problem.actions, self.noises)
+        exposure = by_step(
+            "payoff_noise", np.zeros(shape) if payoff_noise is None else payoff_noise, self.steps, *shape
         )
-        self.action_high = np.broadcast_to(np.asarray(max_action, float), size - n)
-        self.action_low = -self.action_high
+        self._payoff_noise = problem.discounted(exposure)
+        self._reward = Quadratic(problem.discounted(problem.reward), problem.discounted(problem.constant))
 
-        self.solution = solution = solve_lq(self.dynamics, self.reward, self.noise)
-        self._offset = solution.offset + np.append(np.full(steps, self._constant[-1]), 0)
-        self.optimum = float(self.first_state @ solution.value[0] @ self.first_state + self._offset[0])
-        gain = solution.gain if analytic_gain is None else analytic_gain
-        self.analytic_gain = self._each_step("analytic_gain", gain, size - n, n)
+    def _keep_rules(self, analytic_gain: ArrayLike | None, heuristic_gain: ArrayLike | None) -> None:
+        actions = self._problem.actions
+        self._analytic_gain = self.solution.gain
+        if analytic_gain is not None:
+            self._analytic_gain = by_step("analytic_gain", analytic_gain, self.steps, actions, len(self.states))
+        self._heuristic_gain = None
+        if heuristic_gain is not None:
+            self._heuristic_gain = by_step("heuristic_gain", heuristic_gain, self.steps, actions, len(self.fields))
 
-        self.moments = moments(self.dynamics, self.noise, self.first_state, solution.gain)
-        centre, scale = self.moments.centre_and_scale()
-        self.field_centre, self.field_scale = centre[self._observed], scale[self._observed]
-        self.state_centre, self.state_scale = centre[:n], scale[:n]
-        self.action_scale = np.minimum(np.hypot(centre, scale)[n:], self.action_high)
-        self.rare_loss = rare_loss(
-            self.dynamics, self.noise, self.first_state, solution, self.moments, self.action_high
-        )
-        kalman = kalman_filter(self.dynamics[:, :, :n], self.noise, self._observed, scale[:n])
-        self._filter_gain = kalman.gain
-        self.hidden = bool((abs(kalman.error_root) > 1e-9 * scale[:n, None]).any())
-        action_error = solution.gain @ kalman.error_root
-        self.floor = float((action_error * (solution.curvature @ action_error)).sum())
+    def _study_typical_paths(self) -> None:
+        """Find the typical scales under the best policy, and the noise that takes a good policy to the limit."""
+        n = len(self.states)
+        limit = self.bounds[1]
+        loop = under_gain(self._problem, self.first_state, self.solution.gain)
+        centre, scale = loop.centre_and_scale()
+        self.state_centre = centre[:n]
+        self.state_scale = scale[:n]
+        self.field_centre = centre[self._observed]
+        self.field_scale = scale[self._observed]
+        self.action_scale = np.minimum(np.hypot(centre, scale)[n:], limit)
+        self._stress = toward_limit(loop, limit)
+        if self._stress and self.hidden:
+            filtered = under_filter(self._problem, loop, self._filter, self._observed)
+            self._stress = joined(self._stress, toward_limit(filtered, limit))
 
-    @staticmethod
-    def check_size(steps: int, size: int) -> None:
-        """Refuse a game whose solution would not fit in memory; `size` counts its states and actions."""
-        if not 1 <= steps * size**2 <= limits.SOLUTION_NUMBERS:
-            raise InputError(
-                f"steps × (states + actions)² is {steps * size**2:,}; it must be from 1 to "
-                f"{limits.SOLUTION_NUMBERS:,}, so lower the steps or the size of the game"
-            )
+    @property
+    def dynamics(self) -> Array:
+        """(steps, n, n + m)."""
+        return self._problem.each_step(self._problem.dynamics)
 
-    def _each_step(self, name: str, given: ArrayLike, rows: int, columns: int) -> Array:
-        matrix = np.asarray(given, float)
-        if matrix.shape not in ((rows, columns), (self.steps, rows, columns)):
-            raise InputError(f"{name} has shape {matrix.shape}; it needs ({rows}, {columns}), or that for each step")
-        if not np.isfinite(matrix).all():
-            raise InputError(f"{name} holds a number that is not finite")
-        return np.broadcast_to(matrix, (self.steps, rows, columns))
+    @property
+    def noise(self) -> Array:
+        """(steps, n, e)."""
+        return self._problem.each_step(self._problem.noise)
+
+    @property
+    def reward(self) -> Array:
+        """(steps, n + m, n + m), discounted, and with the terminal reward in the last step."""
+        return self._problem.each_step(self._reward.matrices)
+
+    @property
+    def analytic_gain(self) -> Array:
+        """(steps, m, n)."""
+        return self._problem.each_step(self._analytic_gain)
+
+    @cached_property
+    def optimum(self) -> float | None:  # type: ignore[override]
+        """The best expected payoff without the action limit."""
+        if self._overrides("start", "step", "value", "lookahead"):
+            return None
+        return float(self.first_state @ self.solution.value[0] @ self.first_state + self.solution.offset[0])
+
+    @cached_property
+    def floor(self) -> float | None:  # type: ignore[override]
+        """Σₖ tr(H K P Kᵀ): the regret of the best gain on the filter's estimate, whose error has covariance P."""
+        if self.optimum is None or self._overrides("observe"):
+            return None
+        return float(((self.solution.root @ self.solution.gain @ self._filter.error_root) ** 2).sum())
+
+    def gives(self, method: str) -> bool:
+        if method == "heuristic":
+            return self._heuristic_gain is not None or self._overrides("heuristic")
+        if method in ("value", "lookahead"):
+            return not self.outdates("lookahead", ["step", "value"])
+        if method == "optimal":
+            return not self.outdates("optimal", ["step"])
+        if method == "infer":
+            sees_all = len(self.fields) == len(self.states)
+            return not self.outdates("infer", ["observe"] if sees_all else ["observe", "start", "step"])
+        return super().gives(method)
+
+    def _overrides(self, *methods: str) -> bool:
+        own = LinearQuadraticGame
+        return any(name in vars(self) or getattr(type(self), name) is not getattr(own, name) for name in methods)
+
+    @cached_property
+    def _is_as_derived(self) -> bool:
+        """Whether the shortcuts hold. They ask for themselves, since a subclass may reach them through super()."""
+        return not self._overrides("observe", "step", "value", "lookahead", "loss", "analytic")
 
     def start(self, noise: Array) -> Array:
         return np.repeat(self.first_state[:, None], len(noise), axis=1).T
@@ -127,12 +200,19 @@ class LinearQuadraticGame(Game):
     def observe(self, step: Step, state: Array) -> Array:
         return state.T.take(self._observed, axis=0).T
 
-    def _below_a_spare_row(self, step: Step, state: Array) -> Array:
-        return super()._below_a_spare_row(step, state) if self._overridden else state.T.take(self._rows, axis=0)
+    def observation(self, step: Step, state: Array) -> Array:
+        if not self._is_as_derived:
+            return super().observation(step, state)
+        columns = state.T.take(self._time_and_fields, axis=0)
+        columns[0] = step / self.steps * self.horizon
+        return columns.T
 
     def step(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, ...]:
         outputs = self._step(step, state, action, noise)
         return outputs[:-2].T, outputs[-2], outputs[-2] + outputs[-1]
+
+    def heuristic(self, step: Step, observed: Array) -> Array:
+        return self._heuristic(step, observed).T
 
     def analytic(self, step: Step, state: Array) -> Array:
         return self._analytic(step, state).T
@@ -148,85 +228,106 @@ class LinearQuadraticGame(Game):
         return reward, next_value
 
     def loss(self, step: Step, state: Array, action: Array) -> Array:
-        # As a sum of squares it is never negative, and no large values cancel.
+        if self._overrides_value:
+            return super().loss(step, state, action)
         return _sum_of_squares(self._loss(step, state, action))
 
+    @cached_property
+    def _overrides_value(self) -> bool:
+        return self._overrides("step", "value", "lookahead")
+
     def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        if self._overridden:
+        if not self._is_as_derived:
             return super().assess(step, state, action, noise)
-        outputs, n, m = self._assess(step, state, action, noise), len(self.states), action.shape[1]
+        outputs = self._assess(step, state, action, noise)
+        n = state.shape[1]
+        m = action.shape[1]
         return outputs[:n].T, outputs[n], _sum_of_squares(outputs[n + 1 : -m]), outputs[-m:].T
 
     def infer(self, step: Step, estimate: Array, action: Array, observed: Array) -> Array:
         return self._infer(step, estimate, action, observed).T + self._first_guess[step]
 
+    def stress(self) -> Stress | None:
+        return self._stress
+
     # The polynomials are built where they are used: a job needs few of them, and they are large to send.
 
-    def _step_terms(self) -> tuple[list[list[Term]], list[Term], list[Term]]:
-        """Those of the next state, of the reward, and of the payoff's noise."""
-        exposed, size = np.argwhere(self._payoff_noise.any(axis=0)).tolist(), self.reward.shape[1]
-        return (
-            linear_map(np.concatenate([self.dynamics, self.noise], axis=2)),
-            [*quadratic(self.reward), (0, 0, self._constant)],
-            [(1 + i, 1 + size + j, self._payoff_noise[:, i, j]) for i, j in exposed],
-        )
+    def _next_state(self) -> Linear:
+        return Linear(side_by_side(self._problem.dynamics, self._problem.noise))
 
-    def _weighted_error(self) -> Array:
-        root = np.linalg.cholesky(self.solution.curvature).swapaxes(1, 2)
-        return np.concatenate([-root @ self.solution.gain, root], axis=2)
+    def _weighted_error(self) -> Linear:
+        """root (u − K x), whose squares sum to the loss."""
+        return Linear(side_by_side(-self.solution.root @ self.solution.gain, self.solution.root))
+
+    def _polynomials(self, *forms: Linear | Quadratic) -> Polynomials:
+        return Polynomials(list(forms), self.steps, inputs=forms[0].matrices.shape[2])
 
     @cached_property
     def _step(self) -> Polynomials:
-        moves, reward, payoff_noise = self._step_terms()
-        return Polynomials([*moves, reward, payoff_noise], self.steps, self.reward.shape[1] + self.noises)
+        no_reward = np.zeros_like(self._reward.matrices[:1])
+        risk = Quadratic(side_by_side(no_reward, self._payoff_noise), np.zeros(self.steps))
+        return self._polynomials(self._next_state(), self._reward, risk)
 
     @cached_property
     def _assess(self) -> Polynomials:
-        moves, reward, payoff_noise = self._step_terms()
-        outputs = [*moves, reward + payoff_noise, *linear_map(self._weighted_error()), *linear_map(self.analytic_gain)]
-        return Polynomials(outputs, self.steps, self.reward.shape[1] + self.noises)
+        realised = Quadratic(side_by_side(self._reward.matrices, self._payoff_noise), self._reward.constant)
+        return self._polynomials(self._next_state(), realised, self._weighted_error(), Linear(self._analytic_gain))
 
     @cached_property
-    def _overridden(self) -> bool:
-        """Whether a subclass has its own version of what the shortcuts above pass by."""
-        methods = "observe", "step", "loss", "analytic"
-        return any(getattr(type(self), name) is not getattr(LinearQuadraticGame, name) for name in methods)
+    def _heuristic(self) -> Polynomials:
+        if self._heuristic_gain is None:
+            raise NotImplementedError("the game has no heuristic_gain")
+        return self._polynomials(Linear(self._heuristic_gain))
 
     @cached_property
     def _analytic(self) -> Polynomials:
-        return Polynomials.of_matrices(self.analytic_gain)
+        return self._polynomials(Linear(self._analytic_gain))
 
     @cached_property
     def _optimal(self) -> Polynomials:
-        return Polynomials.of_matrices(self.solution.gain)
+        return self._polynomials(Linear(self.solution.gain))
 
     @cached_property
     def _value(self) -> Polynomials:
-        terms = [*quadratic(self.solution.value), (0, 0, self._offset)]
-        return Polynomials([terms], self.steps + 1, len(self.states))
+        return Polynomials([Quadratic(self.solution.value, self.solution.offset)], self.steps + 1, len(self.states))
 
     @cached_property
     def _lookahead(self) -> Polynomials:
         ahead = self.dynamics.swapaxes(1, 2) @ self.solution.value[1:] @ self.dynamics
-        outputs = [
-            [*quadratic(self.reward), (0, 0, self._constant)],
-            [*quadratic(ahead), (0, 0, self._offset[:-1] - self._constant)],
-        ]
-        return Polynomials(outputs, self.steps, self.reward.shape[1])
+        return self._polynomials(self._reward, Quadratic(ahead, self.solution.offset[:-1] - self._reward.constant))
 
     @cached_property
     def _loss(self) -> Polynomials:
-        return Polynomials.of_matrices(self._weighted_error())
+        return self._polynomials(self._weighted_error())
 
     @cached_property
     def _infer(self) -> Polynomials:
-        predict = np.concatenate([np.zeros_like(self.dynamics[:1]), self.dynamics[:-1]])
-        corrected = predict - self._filter_gain @ predict[:, self._observed]
-        return Polynomials.of_matrices(np.concatenate([corrected, self._filter_gain], axis=2))
+        """(I − L C) × the prediction from the last estimate and action, plus L × what is observed."""
+        gain = self._filter.gain
+        if len(self.fields) == len(self.states):
+            corrected = np.zeros_like(self.dynamics[:1])
+        else:
+            predicted = np.concatenate([np.zeros_like(self.dynamics[:1]), self.dynamics[:-1]])
+            corrected = predicted - gain @ predicted[:, self._observed]
+        return self._polynomials(Linear(side_by_side(corrected, gain)))
 
     @cached_property
     def _first_guess(self) -> Array:
+        """At step 0 nothing predicts the hidden states, but their start is known."""
         guess = np.zeros((self.steps, len(self.states)))
         guess[0] = self.first_state
         guess[0, self._observed] = 0
         return guess
+
+
+def _names(argument: str, given: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(given) if hasattr(given, "__iter__") and not isinstance(given, str) else ()
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{argument} must be a list of one name or more, not {given!r:.60}")
+    if len(set(names)) < len(names):
+        raise InputError(f"{argument} has a name twice")
+    return names
+
+
+def _sum_of_squares(rows: Array) -> Array:
+    return rows[0] * rows[0] if len(rows) == 1 else np.einsum("ij,ij->j", rows, rows)

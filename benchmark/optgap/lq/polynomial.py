@@ -1,65 +1,124 @@
-"""Sparse time-varying polynomials of degree two, evaluated on batches by one compiled loop."""
+"""Time-varying linear and quadratic forms, evaluated on batches.
 
-from collections.abc import Sequence
-from typing import Any, Self
+A small or sparse game is a list of terms, which one compiled loop adds up. That serves any game and staggered
+clocks, and needs no compilation for a new game. A large, dense one is quicker as matrix products.
+"""
+
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-from optgap.game import Array, Step
-
-Term = tuple[int, int, Array]
-"""Two positions in z = (1, inputs), and the coefficient of their product at each step."""
+from optgap.compiling import kernel
+from optgap.contracts.game import Array, Step
 
 _NOTHING = np.empty((0, 0))
 _CHUNK = 256  # paths at a time, so that z stays in the first-level cache
+_MOST_TERMS = 1_000  # past this, matrix products win
+_WRONG_SHAPE = "a state, action or noise has the wrong shape for this game"
+_WRONG_STEP = "a step index is outside this game"
 
 
-def linear(row: Array) -> list[Term]:
-    """The terms of row[k] · inputs."""
-    return [(0, 1 + int(i), row[:, i]) for i in np.flatnonzero(row.any(axis=0))]
+@dataclass(frozen=True)
+class Linear:
+    """The outputs matrices[k] @ z[:columns]. The leading axis is that of the steps, or 1."""
+
+    matrices: Array
 
 
-def linear_map(matrices: Array) -> list[list[Term]]:
-    """The terms of each entry of matrices[k] @ inputs."""
-    return [linear(row) for row in matrices.swapaxes(0, 1)]
+@dataclass(frozen=True)
+class Quadratic:
+    """The one output z[:rows] @ matrices[k] @ z[:columns] + constant[k]. Its square part is symmetric."""
 
-
-def quadratic(form: Array) -> list[Term]:
-    """The terms of inputsᵀ form[k] inputs, for a symmetric form."""
-    pairs = np.argwhere(np.triu(form.any(axis=0))).tolist()
-    return [(1 + i, 1 + j, form[:, i, j] * (1 if i == j else 2)) for i, j in pairs]
+    matrices: Array
+    constant: Array
 
 
 class Polynomials:
-    """Several outputs, each a sum of terms in up to three batches of inputs laid side by side."""
+    """Several forms of z, which is up to three batches of inputs laid side by side."""
 
-    def __init__(self, outputs: Sequence[list[Term]], steps: int, inputs: int) -> None:
+    def __init__(self, forms: list[Linear | Quadratic], steps: int, inputs: int) -> None:
+        self._forms = forms
+        self._steps = steps
+        self._inputs = inputs
+        self._indices = np.arange(steps)
+        self._is_dense = sum(np.count_nonzero(form.matrices.any(axis=0)) for form in forms) > _MOST_TERMS
+        if self._is_dense:
+            return
+        outputs = [terms for form in forms for terms in _terms(form)]
         terms = [(output, *term) for output, terms in enumerate(outputs) for term in terms]
-        self._outputs, self._inputs = len(outputs), inputs
+        self._outputs = len(outputs)
         self._places = np.array([term[:3] for term in terms], np.uint64).reshape(-1, 3)
         self._coefficients = np.empty((steps, len(terms)))
         for column, term in enumerate(terms):
             self._coefficients[:, column] = term[3]
-        self._indices = np.arange(steps)
-
-    @classmethod
-    def of_matrices(cls, matrices: Array) -> Self:
-        """The map from inputs to matrices[k] @ inputs."""
-        return cls(linear_map(matrices), len(matrices), matrices.shape[2])
 
     def __call__(self, step: Step, first: Array, second: Array = _NOTHING, third: Array = _NOTHING) -> Array:
         """The outputs as (outputs, paths)."""
-        return _evaluate(
+        steps = self._indices[step : step + 1] if type(step) is int else np.array(step, np.int64, ndmin=1)
+        if self._is_dense:
+            return self._by_matrix_products(
+                steps, np.vstack([batch.T for batch in (first, second, third) if len(batch)])
+            )
+        return _add_up_terms(
             self._places,
             self._coefficients,
             self._outputs,
             self._inputs,
-            self._indices[step : step + 1] if type(step) is int else np.array(step, np.int64, ndmin=1),
+            steps,
             np.ascontiguousarray(first.T, float),
             np.ascontiguousarray(second.T, float),
             np.ascontiguousarray(third.T, float),
         )
+
+    def _by_matrix_products(self, steps: Array, z: Array) -> Array:
+        if len(z) != self._inputs:
+            raise ValueError(_WRONG_SHAPE)
+        if len(steps) not in (1, z.shape[1]) or steps.min() < 0 or steps.max() >= self._steps:
+            raise ValueError(_WRONG_STEP)
+        outputs = []
+        for form in self._forms:
+            count, rows, columns = form.matrices.shape
+            if count > 1 and len(steps) > 1:
+                product = _each_at_its_own_step(np.ascontiguousarray(form.matrices), steps, z[:columns].T.copy()).T
+            else:
+                product = form.matrices[steps[0] % count] @ z[:columns]
+            if isinstance(form, Quadratic):
+                product = np.einsum("ip,ip->p", z[:rows], product) + form.constant[steps]
+            outputs.append(product)
+        return np.vstack(outputs)
+
+
+def side_by_side(*matrices: Array) -> Array:
+    """Join the columns of matrices whose leading axis is that of the steps, or 1."""
+    count = max(map(len, matrices))
+    return np.concatenate([np.broadcast_to(each, (count, *each.shape[1:])) for each in matrices], axis=2)
+
+
+def _terms(form: Linear | Quadratic) -> list[list[tuple[int, int, Array]]]:
+    """For each output its terms: two places in (1, z), and the coefficient of their product at each step."""
+    matrices = form.matrices
+    used = matrices.any(axis=0)
+    if isinstance(form, Linear):
+        return [[(0, 1 + j, matrices[:, i, j]) for j in np.flatnonzero(row).tolist()] for i, row in enumerate(used)]
+    pairs = np.argwhere(np.triu(used)).tolist()
+    terms = [(1 + i, 1 + j, matrices[:, i, j] * (2 if i < j < len(used) else 1)) for i, j in pairs]
+    return [[*terms, (0, 0, form.constant)] if form.constant.any() else terms]
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def _each_at_its_own_step(matrices: Array, steps: Array, z: Array) -> Array:
+    """matrices[steps[path]] @ z[path], as (paths, rows)."""
+    products = np.empty((len(z), matrices.shape[1]))
+    for path in np.argsort(steps):  # so that a step's matrix is read from memory once
+        matrix = matrices[steps[path]]
+        for row in range(len(matrix)):
+            total = 0.0
+            for column in range(z.shape[1]):
+                total += matrix[row, column] * z[path, column]
+            products[path, row] = total
+    return products
 
 
 @njit(inline="always")
@@ -69,42 +128,51 @@ def _copy(batch: Array, first: Any, width: Any, z: Array, row: int) -> None:
             z[row + column, path] = batch[column, first + path]
 
 
-@njit(cache=True, fastmath={"contract"})
-def _evaluate(
+@kernel(fastmath={"contract"})
+def _add_up_terms(
     places: Array, coefficients: Array, outputs: int, inputs: int, steps: Array, a: Array, b: Array, c: Array
 ) -> Array:
+    """result[output] = Σ coefficient × z[left] × z[right] over the terms, where z = (1, a, b, c).
+
+    `places` has each term's (output, left, right), sorted by output, and `coefficients` is (steps, terms).
+    The indices are unsigned so that numba adds no test for a negative one, which would stop vectorisation.
+    """
     paths = a.shape[1]
     if len(a) + len(b) + len(c) != inputs or (len(b) and b.shape[1] != paths) or (len(c) and c.shape[1] != paths):
-        raise ValueError("a state, action or noise has the wrong shape for this game")
+        raise ValueError(_WRONG_SHAPE)
     if len(steps) not in (1, paths) or steps.min() < 0 or steps.max() >= len(coefficients):
-        raise ValueError("a step index is outside this game")
+        raise ValueError(_WRONG_STEP)
     result = np.zeros((outputs, paths))
     z = np.empty((1 + inputs, min(paths, _CHUNK)))
     z[0] = 1
+    shared = coefficients[steps[0]]
     for start in range(0, paths, _CHUNK):
-        first, width = np.uint64(start), np.uint64(min(_CHUNK, paths - start))
+        first = np.uint64(start)
+        width = np.uint64(min(_CHUNK, paths - start))
         _copy(a, first, width, z, 1)
         _copy(b, first, width, z, 1 + len(a))
         _copy(c, first, width, z, 1 + len(a) + len(b))
         term = 0
         while term < len(places):
-            output, left, right = places[term, 0], places[term, 1], places[term, 2]
-            shared = coefficients[steps[0], term]
+            output, left, right = places[term]
+            coefficient = shared[term]
             if len(steps) > 1:
                 for path in range(width):
                     own = coefficients[np.uint64(steps[first + path]), term]
                     result[output, first + path] += own * z[left, path] * z[right, path]
             elif term + 2 < len(places) and places[term + 2, 0] == output:
                 # Three terms in a pass, since it is the loads and stores that take the time.
-                second, left2, right2 = coefficients[steps[0], term + 1], places[term + 1, 1], places[term + 1, 2]
-                third, left3, right3 = coefficients[steps[0], term + 2], places[term + 2, 1], places[term + 2, 2]
+                _, left2, right2 = places[term + 1]
+                _, left3, right3 = places[term + 2]
+                coefficient2 = shared[term + 1]
+                coefficient3 = shared[term + 2]
                 for path in range(width):
-                    total = result[output, first + path] + shared * z[left, path] * z[right, path]
-                    total += second * z[left2, path] * z[right2, path]
-                    result[output, first + path] = total + third * z[left3, path] * z[right3, path]
+                    total = result[output, first + path] + coefficient * z[left, path] * z[right, path]
+                    total += coefficient2 * z[left2, path] * z[right2, path]
+                    result[output, first + path] = total + coefficient3 * z[left3, path] * z[right3, path]
                 term += 2
             else:
                 for path in range(width):
-                    result[output, first + path] += shared * z[left, path] * z[right, path]
+                    result[output, first + path] += coefficient * z[left, path] * z[right, path]
             term += 1
     return result

@@ -1,52 +1,123 @@
-"""The backward Riccati recursion."""
+"""The backward Riccati recursion.
+
+With n states x, m actions u, z = (x, u), a discount β, and V = 0 after the last step:
+
+    Q[k] = reward[k] + β dynamics[k]ᵀ V[k+1] dynamics[k]     (n + m, n + m), in blocks Qxx, Qxu, Qux, Quu
+    H[k] = −Quu                                              the curvature, (m, m)
+    K[k] = H⁺ Qux                                            the gain, (m, n)
+    V[k] = Qxx + Qxu K                                       the value, (n, n)
+    c[k] = β (c[k+1] + tr(noise[k]ᵀ V[k+1] noise[k]))        what the noise adds to it
+
+A maximum exists if H is positive semidefinite and Qux lies in its range. Each test against zero is relative to
+the size of the terms that were summed, so that none depends on units.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from optgap.errors import InputError
-from optgap.game import Array
+from optgap.contracts.game import Array
+from optgap.errors import InputError, UnboundedError
+from optgap.lq.problem import Problem, checked_problem
+
+_FLAT = 1e-13  # a curvature below this share of its terms is rounding
+_LEVEL = 1e-6  # and so is a slope below this share, along a direction that flat: about the root of _FLAT
+_CANCELLED = 1e-14
 
 
 @dataclass(frozen=True)
 class Solution:
-    """The best action is gain[k] @ x, worth xᵀ value[k] x + offset[k]. An error e costs eᵀ curvature[k] e."""
+    """The best action is gain[k] @ x, worth xᵀ value[k] x + offset[k]. An error e in it costs eᵀ curvature[k] e.
+
+    All are discounted to step 0. `root[k]` is a square root of the curvature: rootᵀ root = curvature.
+    """
 
     gain: Array
     curvature: Array
+    root: Array
     value: Array
     offset: Array
 
 
-class UnboundedError(InputError):
-    """Some action is not costly enough for a best one to exist."""
+def solve_lq(
+    dynamics: ArrayLike,
+    reward: ArrayLike,
+    noise: ArrayLike | None = None,
+    *,
+    steps: int | None = None,
+    terminal_reward: ArrayLike | None = None,
+    discount: float = 1.0,
+) -> Solution:
+    """Maximise E Σₖ discountᵏ zᵀ reward z over the m actions u, where z = (x, u) and x' = dynamics z + noise ε.
 
+    Any matrix may have a leading axis of `steps`. Where several actions are equally good, the gain is the least.
 
-def solve_lq(dynamics: Array, reward: Array, noise: Array | None = None) -> Solution:
-    """Maximise E Σ zᵀ reward[k] z over actions u, where z = (x, u) and x' = dynamics[k] z + noise[k] ε.
+    Args:
+        dynamics: (n, n + m), for n states.
+        reward: (n + m, n + m). Only its symmetric part matters.
+        noise: (n, e), for e standard normals ε.
+        steps: the number of steps; needed only if no matrix has an axis for them.
+        terminal_reward: (n, n), a quadratic form of the last state.
+        discount: above 0 and at most 1.
 
-    With n states, m actions and e standard normals ε, the shapes are (steps, n, n + m) for `dynamics`,
-    (steps, n + m, n + m) for the symmetric `reward`, and (steps, n, e) for `noise`.
-    Raises `UnboundedError` if the payoff has no maximum.
+    Returns:
+        Its `gain` (steps, m, n), `curvature` (steps, m, m), `value` (steps + 1, n, n) and `offset` (steps + 1,).
+
+    Raises:
+        UnboundedError: if the payoff has no maximum.
     """
-    steps, states, size = dynamics.shape
-    gain = np.empty((steps, size - states, states))
-    curvature = np.empty((steps, size - states, size - states))
-    value = np.zeros((steps + 1, states, states))
-    with np.errstate(all="ignore"):
-        for k in reversed(range(steps)):
-            total = reward[k] + dynamics[k].T @ value[k + 1] @ dynamics[k]
-            curvature[k] = -total[states:, states:]
-            try:
-                np.linalg.cholesky(curvature[k])
-            except np.linalg.LinAlgError:
-                raise UnboundedError(f"the payoff is unbounded: it is not concave in action {k}") from None
-            gain[k] = np.linalg.solve(curvature[k], total[states:, :states])
-            best = total[:states, :states] + total[:states, states:] @ gain[k]
-            value[k] = (best + best.T) / 2
-    if not np.isfinite(value).all():
-        raise UnboundedError("the payoff is unbounded: the value function overflows")
-    offset = np.zeros(steps + 1)
-    if noise is not None:
-        offset[:-1] = np.cumsum((noise * (value[1:] @ noise)).sum(axis=(1, 2))[::-1])[::-1]
-    return Solution(gain, curvature, value, offset)
+    return solve(checked_problem(dynamics, reward, noise, steps, terminal_reward, discount))
+
+
+@np.errstate(all="ignore")  # an overflow is caught below
+def solve(problem: Problem) -> Solution:
+    """Run the recursion in each step's own money, so that a discount can't underflow inside it."""
+    n = problem.states
+    dynamics = problem.each_step(problem.dynamics)
+    reward = problem.each_step(problem.reward)
+    dynamics_size = problem.each_step(abs(problem.dynamics))
+    reward_size = problem.each_step(abs(problem.reward))
+    gain = np.empty((problem.steps, problem.actions, n))
+    root = np.empty((problem.steps, problem.actions, problem.actions))
+    value = np.zeros((problem.steps + 1, n, n))
+    for k in reversed(range(problem.steps)):
+        later = problem.discount * value[k + 1]
+        q = reward[k] + dynamics[k].T @ later @ dynamics[k]
+        q_size = reward_size[k] + dynamics_size[k].T @ abs(later) @ dynamics_size[k]
+        if not q_size.sum() < np.inf:
+            raise InputError(
+                f"the value overflows {problem.steps - k:,} steps before the end, as when a state that no action "
+                "can hold back grows without limit; use fewer steps or a discount"
+            )
+        gain[k], root[k] = _best_action(q, q_size, n, k)
+        best = q[:n, :n] + q[:n, n:] @ gain[k]
+        best = (best + best.T) / 2
+        # Where the best policy lets a free state grow, rounding left in its value would grow with it.
+        best[abs(best) < _CANCELLED * q_size[:n, :n]] = 0
+        value[k] = best
+
+    value = problem.discounted(value)
+    added = (problem.noise * (value[1:] @ problem.noise)).sum(axis=(1, 2)) + problem.discounted(problem.constant)
+    offset = np.append(np.cumsum(added[::-1])[::-1], 0)
+    root *= np.sqrt(problem.discounted(np.ones((1, 1, 1))))
+    return Solution(gain, root.swapaxes(1, 2) @ root, root, value, offset)
+
+
+def _best_action(q: Array, q_size: Array, n: int, step: int) -> tuple[Array, Array]:
+    """The gain H⁺ Qux and a root of H, from H's eigenvectors in units that make each action's terms of size 1."""
+    unit = np.sqrt(q_size.diagonal()[n:, None])
+    unit[unit == 0] = 1
+    curvatures, axes = np.linalg.eigh(-q[n:, n:] / unit / unit.T)
+    slopes = axes.T @ (q[n:, :n] / unit)
+    divisors = curvatures
+    if curvatures[0] <= _FLAT:
+        flat = curvatures <= _FLAT
+        slope_sizes = abs(axes.T) @ (q_size[n:, :n] / unit)
+        if curvatures[0] < -_FLAT:
+            raise UnboundedError(f"the payoff is unbounded: at step {step}, ever larger actions earn ever more")
+        if (abs(slopes[flat]) > _LEVEL * slope_sizes[flat]).any():
+            raise UnboundedError(f"the payoff is unbounded: at step {step}, an action that costs nothing earns")
+        curvatures = np.where(flat, 0, curvatures)
+        divisors = np.where(flat, np.inf, curvatures)
+    return axes @ (slopes / divisors[:, None]) / unit, (axes * unit * np.sqrt(curvatures)).T

@@ -1,109 +1,95 @@
-"""A network as a policy, and the choice of its best checkpoint."""
-
-import copy
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Self
+"""An actor, and maybe a critic, as a policy."""
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 import optgap
 from optgap import Array, Step
-from optgap_controllers.learners import Neural
+from optgap_controllers.checkpoints import Weights, restore
 from optgap_controllers.neural.inputs import Inputs
-from optgap_controllers.neural.networks import Chunks, FeedForward, Network, Recurrent, Scheduled
+from optgap_controllers.neural.networks.base import Network, Sequences
+from optgap_controllers.neural.networks.feed_forward import FeedForward
+from optgap_controllers.neural.networks.recurrent import Recurrent
+from optgap_controllers.neural.networks.scheduled import Scheduled
+from optgap_controllers.neural.settings import Settings
 from optgap_controllers.tracking import StateTracker
 
-WEIGHTS_FILE = "weights.safetensors"
+_FIRST_ACTOR_GAIN = 0.01
+_WEIGHTS_STREAM = 0
 
 
 class Agent:
-    """Acts with base policy + action scale × the actor's output. Only a residual has a base policy."""
+    """Acts with base action + action scale × the actor's output. Only a residual has a base action."""
 
-    def __init__(self, options: Neural, task: optgap.Task) -> None:
-        self.options, self.task, self.inputs = options, task, Inputs(options, task)
-        random = np.random.default_rng([task.seed, 0])
-        self.actor = self._network(random, len(task.action_scale), 0.0 if options.residual else 0.01, False)
-        self.critic = self._network(random, 1, 1.0, True) if options.has_critic else None
+    def __init__(self, settings: Settings, task: optgap.Task) -> None:
+        self.settings = settings
+        self.task = task
+        self.inputs = Inputs(settings, task)
+        random = np.random.default_rng([task.seed, _WEIGHTS_STREAM])
+        actions = len(task.action_scale)
+        gain = 0.0 if settings.residual else _FIRST_ACTOR_GAIN
+        layered = Recurrent if settings.network == "lstm" else FeedForward
+        self.actor: Network
+        if settings.network == "linear":
+            self.actor = Scheduled(random, self.inputs.size, settings.degree, actions, gain)
+        else:
+            self.actor = layered(random, self.inputs.size, settings.hidden, actions, gain)
+        self.critic = layered(random, self.inputs.size, settings.hidden, 1, 1.0) if settings.has_critic else None
+        # A critic's output v stands for the payoff value_level + value_unit × v.
+        self.value_level = np.zeros(1)
         self.value_unit = np.ones(1)
-        """The payoff that a critic's output of 1 stands for."""
-
-    def _network(self, random: np.random.Generator, outputs: int, gain: float, critic: bool) -> Network:
-        if self.options.network == "linear" and not critic:
-            return Scheduled(random, self.inputs.size, self.options.degree, outputs, gain)
-        kind = Recurrent if self.options.network == "lstm" else FeedForward
-        return kind(random, self.inputs.size, self.options.hidden, outputs, gain)
 
     def reset(self, paths: int) -> None:
         self.memory = np.zeros((paths, self.actor.memory_size), np.float32)
-        self._continuing = np.zeros((1, paths), bool)
-        self.tracker = StateTracker(self.task.model) if self.options.filtered or self.options.residual else None
-        if self.tracker:
+        self._no_starts = np.zeros((1, paths), bool)
+        self.tracker = None
+        if self.settings.filtered or self.settings.residual:
+            self.tracker = StateTracker(self.task.model)
             self.tracker.reset(paths)
 
     def __call__(self, obs: optgap.Observation) -> Array:
-        inputs, base = self.perceive(obs.step, np.asarray(obs))
-        return self.act(base, self.think(inputs, self._continuing))
+        inputs, base = self.encode(obs.step, np.asarray(obs))
+        return self.action(base, self.forward(inputs, self._no_starts))
 
-    def perceive(self, step: Step, observations: Array, estimate: Array | None = None) -> tuple[Array, Array | float]:
+    def encode(self, step: Step, observations: Array, estimate: Array | None = None) -> tuple[Array, Array | None]:
         """The network's inputs and the base action. `estimate` starts the filter in mid-episode."""
-        if not self.tracker:
-            return self.inputs(step, observations), 0.0
-        self.tracker.estimate = estimate = self.tracker.see(step, observations) if estimate is None else estimate
-        base = self.tracker.model.analytic(step, estimate) if self.options.residual else 0.0
-        return self.inputs(step, estimate if self.options.filtered else observations), base
+        if self.tracker is None:
+            return self.inputs(step, observations), None
+        if estimate is None:
+            estimate = self.tracker.observe(step, observations)
+        self.tracker.estimate = estimate
+        base = self.tracker.model.analytic(step, estimate) if self.settings.residual else None
+        return self.inputs(step, estimate if self.settings.filtered else observations), base
 
-    def think(self, inputs: Array, fresh: Array) -> Array:
-        output, self.memory, _ = self.actor.run(Chunks(inputs[None], self.memory, fresh))
+    def forward(self, inputs: Array, starts: Array) -> Array:
+        """The actor's output for one step, which moves its memory on."""
+        output, self.memory, _ = self.actor.forward_pass(Sequences(inputs[None], self.memory, starts))
         return output
 
-    def act(self, base: Array | float, output: Array) -> Array:
-        action = base + self.task.action_scale * output
+    def action(self, base: Array | None, output: Array) -> Array:
+        action = self.task.action_scale * output
+        if base is not None:
+            action += base
         if self.tracker:
-            self.tracker.acted(action)
+            self.tracker.record_action(action)
         return action
 
     def value(self, obs: optgap.Observation) -> Array:
         """The critic's estimate of the training rewards to come, in the game's units."""
-        if self.critic is None or self.critic.memory_size or self.options.filtered:
+        if self.critic is None or self.critic.memory_size or self.settings.filtered:
             raise ValueError("only a critic that has no memory and no filter can value an observation alone")
         inputs = self.inputs(obs.step, np.asarray(obs))
-        return self.critic.run(Chunks(inputs[None], np.empty(0), np.empty(0)))[0][:, 0] * self.value_unit
+        output = self.critic.forward_pass(Sequences(inputs[None], np.empty(0), np.empty(0)))[0]
+        return self.value_level + self.value_unit * output[:, 0]
 
-    def weights(self) -> dict[str, Array]:
+    def weights(self) -> Weights:
         """Views of all that training changes."""
         networks = {"actor": self.actor} | ({"critic": self.critic} if self.critic else {})
-        named = {f"{role}.{name}": w for role, network in networks.items() for name, w in network.weights.items()}
-        return named | {"value_unit": self.value_unit}
-
-    def restored(self, directory: Path) -> Self:
-        saved = load_file(directory / WEIGHTS_FILE)
-        for name, weights in self.weights().items():
-            weights[:] = saved[name]
-        return self
+        named = {f"{role}.{name}": each for role, network in networks.items() for name, each in network.weights.items()}
+        scales = {"input_centre": self.inputs.centre, "input_scale": self.inputs.scale}
+        return named | scales | {"value_level": self.value_level, "value_unit": self.value_unit}
 
 
-def checkpointed(agent: Agent) -> Iterator[tuple[float, bool]]:
-    """Drives training until the budget is spent, then leaves the agent with its best validated weights.
-
-    Before each rollout it yields the share of the budget used, and whether it has just validated, which is when
-    other curves get a point too. The untrained weights are a checkpoint like any other.
-    """
-    task, rounds, best = agent.task, 0, -np.inf
-    wanted = agent.options.validations or int(np.clip(task.budget // 125_000, 2, 16))
-    while True:
-        progress = 1 - task.remaining / task.budget if task.budget else 1.0
-        if not all(np.isfinite(weights).all() for weights in agent.weights().values()):
-            raise FloatingPointError(f"training diverged after {task.budget - task.remaining:,} transitions")
-        if due := progress * wanted >= rounds:
-            rounds = int(progress * wanted) + 1
-            score = task.validate(copy.copy(agent))  # a copy has the same weights and a memory of its own
-            task.log(validation=score)
-            if score > best:
-                best = score
-                save_file(agent.weights(), task.directory / WEIGHTS_FILE)
-        if not task.remaining:
-            break
-        yield progress, due
-    agent.restored(task.directory)
+def restored_agent(settings: Settings, task: optgap.Task) -> Agent:
+    agent = Agent(settings, task)
+    restore(agent.weights(), task.directory)
+    return agent

@@ -1,13 +1,14 @@
-"""Batched rollouts, and their division into minibatches of whole chunks."""
+"""Batched rollouts."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from optgap import Array
 from optgap_controllers.neural.agent import Agent
-from optgap_controllers.neural.networks import Chunks
+
+_EXPLORATION_STREAM = 1
 
 
 @dataclass(frozen=True)
@@ -15,90 +16,87 @@ class Rollout:
     """Arrays of (steps, envs, …). The first four have one more step, the next."""
 
     inputs: Array
-    fresh: Array
+    starts: Array  # true at an episode's first step
     clocks: Array
     states: Array  # empty on the transitions track
     base: Array
     mean: Array  # the actor's output
-    raw: Array  # what was sampled around it, before the environment clipped it
+    sampled: Array  # what was drawn around it, before the environment clipped it
     rewards: Array
     memories: Array  # the actor's, at the start of each chunk
-    width: float  # the deviation of the exploration
+
+    @property
+    def chunk_steps(self) -> int:
+        return len(self.rewards) // len(self.memories)
 
 
 class Collector:
     """Plays the agent with Gaussian exploration. With `teacher`, the nominal analytic policy drives."""
 
     def __init__(self, agent: Agent, reward: str | None = None, teacher: bool = False) -> None:
-        options, task = agent.options, agent.task
-        self.agent, self.teacher, self.random = agent, teacher, np.random.default_rng([task.seed, 1])
-        self.chunk = min(options.chunk_steps, options.rollout_steps) if agent.actor.memory_size else 1
-        warm_up = task.model.analytic if teacher or options.residual else None
+        settings = agent.settings
+        task = agent.task
+        self.agent = agent
+        self.teacher = teacher
+        self.random = np.random.default_rng([task.seed, _EXPLORATION_STREAM])
+        warm_up = task.model.analytic if teacher or settings.residual else None
         # In lockstep, a rollout would see only one sliver of the horizon.
-        self.env = task.vector_env(options.envs, stagger=True, reward=reward, warm_up=warm_up)
+        self.env = task.vector_env(settings.envs, stagger=True, reward=reward, warm_up=warm_up)
         observations, _ = self.env.reset()
-        self._sees_state = options.access != "transitions"
-        agent.reset(options.envs)
-        self._next = agent.perceive(self.env.clock, observations, self.env.state if agent.tracker else None)
-        self._fresh = np.ones(options.envs, bool)
+        self._sees_state = task.access != "transitions"
+        agent.reset(settings.envs)
+        self._next = agent.encode(self.env.clock, observations, self.env.state if agent.tracker else None)
+        self._starts = np.ones(settings.envs, bool)
 
-    def collect(self, progress: float) -> Rollout:
-        agent, env, options = self.agent, self.env, self.agent.options
-        envs, actions = options.envs, len(agent.task.action_scale)
-        steps = min(options.rollout_steps, max(2, -(-agent.task.remaining // envs)))
-        self.chunk = min(self.chunk, steps)
-        steps -= steps % self.chunk
-        width = options.exploration * (options.final_exploration / options.exploration) ** progress
-        rollout = Rollout(
-            inputs=np.empty((steps + 1, envs, agent.inputs.size), np.float32),
-            fresh=np.empty((steps + 1, envs), bool),
-            clocks=np.empty((steps + 1, envs), np.int64),
-            states=np.empty((steps + 1, envs, env.state.shape[1] if self._sees_state else 0)),
-            base=np.empty((steps, envs, actions)),
-            mean=np.empty((steps, envs, actions), np.float32),
-            raw=width * self.random.standard_normal((steps, envs, actions), np.float32),
-            rewards=np.empty((steps, envs)),
-            memories=np.empty((steps // self.chunk, envs, agent.actor.memory_size), np.float32),
-            width=width,
-        )
-        for step in range(steps + 1):
+    def collect(self, deviation: Array) -> Rollout:
+        """One rollout, whose noise has this deviation in each of the actor's outputs."""
+        agent = self.agent
+        env = self.env
+        rollout = self._empty_rollout(deviation)
+        chunk_steps = rollout.chunk_steps
+        clock = env.clock
+        for step in range(len(rollout.rewards)):
+            self._record_position(rollout, step, clock)
             inputs, base = self._next
-            rollout.inputs[step], rollout.fresh[step], rollout.clocks[step] = inputs, self._fresh, env.clock
-            if self._sees_state:
-                rollout.states[step] = env.state
-            if step == steps:
-                break
-            if step % self.chunk == 0:
-                rollout.memories[step // self.chunk] = agent.memory
-            rollout.mean[step] = mean = agent.think(inputs, self._fresh[None])
+            if agent.actor.memory_size and step % chunk_steps == 0:
+                rollout.memories[step // chunk_steps] = agent.memory
+            mean = rollout.mean[step] = agent.forward(inputs, self._starts[None])
+            sampled = rollout.sampled[step]
             if self.teacher:
-                base = agent.task.model.analytic(env.clock, env.state)
+                base = agent.task.model.analytic(clock, env.state)
             else:
-                rollout.raw[step] += mean
-            rollout.base[step] = base
-            observations, rollout.rewards[step], self._fresh, _, _ = env.step(agent.act(base, rollout.raw[step]))
-            self._next = agent.perceive(env.clock, observations)
+                sampled += mean
+            if base is not None:
+                rollout.base[step] = base
+            observations, rollout.rewards[step], self._starts, _, _ = env.step(agent.action(base, sampled))
+            clock = env.clock
+            self._next = agent.encode(clock, observations)
+        self._record_position(rollout, -1, clock)
         return rollout
 
+    def _record_position(self, rollout: Rollout, step: int, clock: Array | int) -> None:
+        rollout.inputs[step] = self._next[0]
+        rollout.starts[step] = self._starts
+        if self._sees_state:
+            rollout.clocks[step] = clock
+            rollout.states[step] = self.env.state
 
-class Minibatches:
-    """A rollout cut into chunks of consecutive steps, each with the memories that it started from."""
-
-    def __init__(self, rollout: Rollout, memories: list[Array], columns: list[Array], random: np.random.Generator):
-        self._chunk, self._random = len(rollout.rewards) // len(rollout.memories), random
-        self._count = rollout.rewards.size // self._chunk
-        self._memories = [memory.reshape(self._count, memory.shape[-1]) for memory in memories]
-        self._columns = [self._by_chunk(column) for column in (rollout.inputs[:-1], rollout.fresh[:-1], *columns)]
-
-    def _by_chunk(self, column: Array) -> Array:
-        """(steps, envs, …) as (steps of a chunk, chunks, …)."""
-        blocks = column.reshape(-1, self._chunk, *column.shape[1:]).swapaxes(0, 1)
-        return blocks.reshape(self._chunk, self._count, *column.shape[2:])
-
-    def shuffled(self, size: int) -> Iterator[tuple[list[Chunks], list[Array]]]:
-        """One epoch: for each network its chunks, and each column in the order of the networks' outputs."""
-        parts = min(self._count, max(1, self._count * self._chunk // size))
-        for chosen in np.array_split(self._random.permutation(self._count), parts):
-            inputs, fresh, *columns = (column.take(chosen, axis=1) for column in self._columns)
-            chunks = [Chunks(inputs, memory.take(chosen, axis=0), fresh) for memory in self._memories]
-            yield chunks, [column.reshape(-1, *column.shape[2:]) for column in columns]
+    def _empty_rollout(self, deviation: Array) -> Rollout:
+        """Its `sampled` holds the noise alone. Its length is a whole number of chunks, within the budget left."""
+        agent = self.agent
+        envs = agent.settings.envs
+        steps = min(agent.settings.rollout_steps, max(2, math.ceil(agent.task.remaining / envs)))
+        chunk_steps = min(agent.settings.chunk_steps, steps) if agent.actor.memory_size else 1
+        steps -= steps % chunk_steps
+        actions = (steps, envs, len(deviation))
+        return Rollout(
+            inputs=np.empty((steps + 1, envs, agent.inputs.size), np.float32),
+            starts=np.empty((steps + 1, envs), bool),
+            clocks=np.zeros((steps + 1, envs), np.int64),
+            states=np.empty((steps + 1, envs, self.env.state.shape[1] if self._sees_state else 0)),
+            base=np.zeros(actions),
+            mean=np.empty(actions, np.float32),
+            sampled=deviation * self.random.standard_normal(actions, np.float32),
+            rewards=np.empty((steps, envs)),
+            memories=np.empty((steps // chunk_steps, envs, agent.actor.memory_size), np.float32),
+        )

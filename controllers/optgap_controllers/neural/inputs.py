@@ -1,13 +1,17 @@
 """What a network is fed: time, and the fields or the estimated state, scaled to about 1."""
 
 import numpy as np
-from numba import njit
 
 import optgap
 from optgap import Array, Step
 from optgap_controllers.clock import warped_time
-from optgap_controllers.learners import Neural
+from optgap_controllers.neural.settings import Settings
+from optgap_controllers.tracking import state_count
 
+# Shares of the horizon, which keep the log and the reciprocal of the time to go finite at the end.
+_LOG_OFFSET = 0.002
+_URGENCY_OFFSET = 0.003
+_URGENT_BELOW = 0.03
 _LARGEST_URGENT = 10.0
 
 
@@ -15,56 +19,55 @@ class Inputs:
     """With `time_inputs`, the time to go is also given on a log scale, and each field again divided by it.
 
     The best gain on an inventory grows like 1 / (time to go), which a small network can't build by itself.
+    `centre` and `scale` are the fields', and training may change them in place.
     """
 
-    def __init__(self, options: Neural, task: optgap.Task) -> None:
-        if options.filtered:
-            model = task.model
-            width = model.start(np.zeros((1, model.noises))).shape[1]
-            centre, scale = (np.broadcast_to(x, width) for x in (model.state_centre, model.state_scale))
-            self._columns = np.arange(width)
+    def __init__(self, settings: Settings, task: optgap.Task) -> None:
+        if settings.filtered:
+            self._columns = np.arange(state_count(task.model))
+            centre = np.broadcast_to(task.model.state_centre, len(self._columns))
+            scale = np.broadcast_to(task.model.state_scale, len(self._columns))
         else:
-            centre, scale = task.observation_centre, task.observation_scale
-            kept = [i for i, field in enumerate(task.fields) if field != "time" and field not in options.drop]
-            self._columns = np.array(kept, int)
-        self._centre, self._weight = centre[self._columns].astype(float), 1 / scale[self._columns]
-        to_go = np.linspace(1, 0, task.steps + 1) * ("time" not in options.drop)
-        clocks, self._urgency = [1 - 2 * to_go], np.empty(0)
-        if options.network == "linear":
+            dropped = ("time", *settings.drop)
+            self._columns = np.array([i for i, field in enumerate(task.fields) if field not in dropped], int)
+            centre = task.observation_centre
+            scale = task.observation_scale
+        self.centre = centre[self._columns].astype(float)
+        self.scale = scale[self._columns].astype(float)
+
+        to_go = np.zeros(task.steps + 1) if "time" in settings.drop else np.linspace(1, 0, task.steps + 1)
+        clocks = [1 - 2 * to_go]
+        self._urgency = np.empty(0)
+        if settings.network == "linear":
             clocks = [warped_time(to_go * task.steps, task.steps)]
-        elif options.time_inputs:
-            clocks.append(1 + np.log(to_go + 0.002) / 2)
-            self._urgency = 0.03 / (to_go + 0.003)
+        elif settings.time_inputs:
+            clocks.append(1 + np.log(to_go + _LOG_OFFSET) / 2)
+            self._urgency = _URGENT_BELOW / (to_go + _URGENCY_OFFSET)
         self._clocks = np.column_stack(clocks)
-        self.size = len(clocks) + len(self._columns) * (2 if len(self._urgency) else 1)
+        self.fields = slice(len(clocks), len(clocks) + len(self._columns))
+        self.size = self.fields.stop + (len(self._columns) if len(self._urgency) else 0)
 
     def __call__(self, step: Step, figures: Array) -> Array:
         """(paths, size) inputs, from the observations or the estimated states."""
-        steps, inputs = np.array(step, np.int64, ndmin=1), np.empty((len(figures), self.size), np.float32)
-        _fill(inputs, steps, figures, self._columns, self._centre, self._weight, self._clocks, self._urgency)
-        return inputs
+        steps = np.array(step, np.int64, ndmin=1, copy=None)
+        return _inputs(steps, figures, self._columns, self.centre, self.scale, self._clocks, self._urgency, self.size)
 
 
-@njit(cache=True)
-def _fill(
-    inputs: Array,
-    steps: Array,
-    figures: Array,
-    columns: Array,
-    centre: Array,
-    weight: Array,
-    clocks: Array,
-    urgency: Array,
-) -> None:
-    first, count = clocks.shape[1], len(columns)
+@optgap.kernel()
+def _inputs(
+    steps: Array, figures: Array, columns: Array, centre: Array, scale: Array, clocks: Array, urgency: Array, size: int
+) -> Array:
+    inputs = np.empty((len(figures), size), np.float32)
+    first_field = clocks.shape[1]
+    first_urgent = first_field + len(columns)
+    weights = 1 / scale
     for path in range(len(inputs)):
         step = min(max(steps[path if len(steps) > 1 else 0], 0), len(clocks) - 1)
-        for clock in range(first):
+        for clock in range(first_field):
             inputs[path, clock] = clocks[step, clock]
-        for place in range(count):
-            scaled = (figures[path, columns[place]] - centre[place]) * weight[place]
-            inputs[path, first + place] = scaled
+        for place in range(len(columns)):
+            scaled = (figures[path, columns[place]] - centre[place]) * weights[place]
+            inputs[path, first_field + place] = scaled
             if len(urgency):
-                inputs[path, first + count + place] = min(
-                    max(scaled * urgency[step], -_LARGEST_URGENT), _LARGEST_URGENT
-                )
+                inputs[path, first_urgent + place] = min(max(scaled * urgency[step], -_LARGEST_URGENT), _LARGEST_URGENT)
+    return inputs

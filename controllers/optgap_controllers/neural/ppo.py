@@ -1,77 +1,136 @@
 """The one PPO trainer."""
 
+import copy
+
 import numpy as np
 import torch
 
 import optgap
 from optgap import Array
-from optgap_controllers.learners import PPO
-from optgap_controllers.neural.agent import Agent, checkpointed
-from optgap_controllers.neural.collect import Collector, Minibatches, Rollout
-from optgap_controllers.neural.kernels import advantages
-from optgap_controllers.neural.networks import Chunks, Network
+from optgap_controllers.checkpoints import checkpointed
+from optgap_controllers.neural.agent import Agent
+from optgap_controllers.neural.collect import Collector, Rollout
+from optgap_controllers.neural.exploration import Exploration, Gaussian
+from optgap_controllers.neural.minibatches import Minibatches
+from optgap_controllers.neural.networks.base import Network, Sequences
 from optgap_controllers.neural.remainder import Remainder
 from optgap_controllers.neural.rewards import training_rewards
-from optgap_controllers.neural.update import Updater, gaussian
+from optgap_controllers.neural.settings import PPOSettings
+from optgap_controllers.neural.update import Updater
 
 _CRITIC_RANGE = 5.0  # a typical return, in the units of the critic's output
 
 
 class Trainer:
-    def __init__(self, options: PPO, task: optgap.Task) -> None:
-        self.options, self.task = options, task
-        self.agent = agent = Agent(options, task)
-        self.collector = Collector(agent, options.reward)
-        self.updater = Updater(options, agent.actor, agent.critic, task.action_space)
-        self._critic_memory = np.zeros((options.envs, agent.actor.memory_size), np.float32)
-        self._calibrated = False
-        self.remainder = Remainder(task, self.collector.random) if options.learns_remainder else None
+    def __init__(self, settings: PPOSettings, task: optgap.Task) -> None:
+        self.settings = settings
+        self.task = task
+        self.agent = Agent(settings, task)
+        self.exploration = Exploration(settings, len(task.action_scale))
+        self.collector = Collector(self.agent, settings.reward)
+        self.updater = Updater(settings, self.agent, self.exploration)
+        self.remainder = Remainder(task, self.collector.random) if settings.learns_remainder else None
+        self._critic_memory = np.zeros((settings.envs, self.agent.actor.memory_size), np.float32)
+        self._rollouts = 0
 
     def iterate(self, progress: float, log: bool = False) -> None:
-        rollout = self.collector.collect(progress)
-        self.updater.update(self.minibatches(rollout, log), rollout.width, self.options.learning_rate * (1 - progress))
+        rollout = self.collector.collect(self.exploration.deviation(progress))
+        self.updater.update(self.minibatches(rollout, log), self.settings.learning_rate * (1 - progress))
+        x = self.settings.x
+        if x.get("obs"):
+            inputs = self.agent.inputs
+            seen = rollout.inputs[::4, :, inputs.fields].reshape(-1, len(inputs.scale)).astype(float)
+            rate = max(1 / self._rollouts, x["obs"])
+            mean = rate * seen.mean(0) * x.get("cen", 1)
+            var = (1 - rate) + rate * (seen**2).mean(0) - mean**2
+            var = np.maximum(var, 0.01)
+            inputs.centre += mean * inputs.scale
+            inputs.scale[:] = np.maximum(
+                inputs.scale * np.sqrt(var), x.get("floor", 0.1) * self.task.observation_scale[1:]
+            )
 
     def minibatches(self, rollout: Rollout, log: bool = False) -> Minibatches:
-        options, critic = self.options, self.agent.critic
-        rewards = training_rewards(options, self.task, rollout)
+        settings = self.settings
+        agent = self.agent
+        x = settings.x
+        rewards = training_rewards(settings, self.task, rollout)
         if self.remainder:
             rewards = self.remainder.guide(rollout, rewards)
         if log:
-            self.task.log(reward_deviation=rewards.std())
-        if not self._calibrated or critic is None:
-            self.agent.value_unit[0] = self._typical_return(rewards) / options.reward_scale
-            self._calibrated = True
-        values, memories = np.zeros(rollout.fresh.shape), [rollout.memories]
-        if critic:
-            values, critic_memories = self._values(critic, rollout)
+            self.task.log(
+                reward_deviation=rewards.std(), exploration=self.exploration.log_deviation.exp().mean().item()
+            )
+        if self._rollouts == 0 or agent.critic is None:
+            agent.value_unit[0] = self._typical_return(rewards) / settings.reward_scale
+        self._rollouts += 1
+        values = np.zeros(rollout.starts.shape)
+        memories = [rollout.memories]
+        if agent.critic:
+            outputs, critic_memories = self._critic_outputs(agent.critic, rollout)
+            values = agent.value_level + agent.value_unit * outputs
             memories.append(critic_memories)
-        rewards = rewards / self.agent.value_unit
-        advantage = advantages(rewards, values, rollout.fresh[1:], options.gamma, options.gae_lambda)
-        explored = gaussian(torch.from_numpy(rollout.mean), rollout.width)
-        log_probability = explored.log_prob(torch.from_numpy(rollout.raw))
-        columns = [rollout.raw, log_probability.numpy(), advantage, advantage + values[:-1]]
-        return Minibatches(rollout, memories, [c.astype(np.float32) for c in columns], self.collector.random)
+        advantage = advantages(rewards, values, rollout.starts[1:], settings.gamma, settings.gae_lambda)
+        returns = advantage + values[:-1]
+        if x.get("vlam") is not None:
+            returns = advantages(rewards, values, rollout.starts[1:], settings.gamma, x["vlam"]) + values[:-1]
+        if x.get("pop") and agent.critic:
+            rate = x["pop"]
+            level = (1 - rate) * agent.value_level + rate * returns.mean()
+            unit = (1 - rate) * agent.value_unit + rate * returns.std() / x.get("rng", 1) / settings.reward_scale
+            w = agent.critic.weights
+            w["head"] *= agent.value_unit / unit
+            w["head_bias"][:] = (w["head_bias"] * agent.value_unit + agent.value_level - level) / unit
+            agent.value_level[:] = level
+            agent.value_unit[:] = unit
+        with torch.no_grad():
+            explored = Gaussian(torch.from_numpy(rollout.mean), self.exploration.log_deviation)
+            log_probability = explored.log_prob(torch.from_numpy(rollout.sampled)).numpy()
+        targets = (returns - agent.value_level) / agent.value_unit
+        if x.get("aclip"):
+            advantage = advantage.clip(*(np.median(advantage) + np.array([-1, 1]) * x["aclip"] * advantage.std()))
+        columns = [rollout.sampled, log_probability, advantage / agent.value_unit, targets]
+        return Minibatches(rollout, memories, [column.astype(np.float32) for column in columns], self.collector.random)
 
     def _typical_return(self, rewards: Array) -> float:
         """So that one set of options suits games whose payoffs differ by powers of ten."""
-        reach = min(self.task.steps, 1 / max(1 - self.options.gamma, 1e-12))
-        return float(rewards.std() * np.sqrt(reach)) / _CRITIC_RANGE or 1.0
+        gamma = self.settings.gamma
+        steps_that_count = self.task.steps if gamma == 1 else min(self.task.steps, 1 / (1 - gamma))
+        return float(rewards.std() * np.sqrt(steps_that_count)) / _CRITIC_RANGE or 1.0
 
-    def _values(self, critic: Network, rollout: Rollout) -> tuple[Array, Array]:
-        """The critic's value at each step and at the next, and its memory at the start of each chunk."""
-        steps, values, memories = len(rollout.rewards), [], np.empty_like(rollout.memories)
-        length = self.collector.chunk if critic.memory_size else min(steps, 16)
-        for start in [*range(0, steps, length), steps]:
-            span = slice(start, min(start + length, steps) if start < steps else None)
-            value, memory, _ = critic.run(Chunks(rollout.inputs[span], self._critic_memory, rollout.fresh[span]))
-            values.append(value)
-            if start < steps:
-                memories[start // length], self._critic_memory = self._critic_memory, memory
-        return np.concatenate(values).reshape(rollout.fresh.shape).astype(float), memories
+    def _critic_outputs(self, critic: Network, rollout: Rollout) -> tuple[Array, Array]:
+        """The critic's output at each step and at the next, and its memory at the start of each chunk."""
+        steps = len(rollout.rewards)
+        length = rollout.chunk_steps if critic.memory_size else steps
+        outputs = []
+        memories = np.empty_like(rollout.memories)
+        for start in range(0, steps, length):
+            span = slice(start, start + length)
+            memories[start // length] = self._critic_memory
+            output, self._critic_memory, _ = critic.forward_pass(
+                Sequences(rollout.inputs[span], self._critic_memory, rollout.starts[span])
+            )
+            outputs.append(output)
+        outputs.append(critic.forward_pass(Sequences(rollout.inputs[-1:], self._critic_memory, rollout.starts[-1:]))[0])
+        return np.concatenate(outputs).reshape(rollout.starts.shape).astype(float), memories
 
 
-def train(options: PPO, task: optgap.Task) -> Agent:
-    trainer = Trainer(options, task)
-    for progress, log in checkpointed(trainer.agent):
+def train(settings: PPOSettings, task: optgap.Task) -> Agent:
+    trainer = Trainer(settings, task)
+    agent = trainer.agent
+    for progress, log in checkpointed(task, agent.weights(), lambda: copy.copy(agent), settings.validations):
         trainer.iterate(progress, log)
-    return trainer.agent
+    return agent
+
+
+@optgap.kernel()
+def advantages(rewards: Array, values: Array, ended: Array, gamma: float, gae_lambda: float) -> Array:
+    """Generalised advantage estimates: A = r − V + γ (V' + λ A'). An episode's end is final.
+
+    `values` has one more step than `rewards`.
+    """
+    estimates = np.zeros(values.shape)
+    for step in range(len(rewards) - 1, -1, -1):
+        for env in range(rewards.shape[1]):
+            ahead = values[step + 1, env] + gae_lambda * estimates[step + 1, env]
+            estimates[step, env] = rewards[step, env] - values[step, env] + (0 if ended[step, env] else gamma * ahead)
+    return estimates[:-1]

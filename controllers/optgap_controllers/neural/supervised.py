@@ -1,38 +1,47 @@
 """Regression of PPO's actors on the nominal analytic action."""
 
+import copy
+
 import numpy as np
 import torch
 
 import optgap
 from optgap import Array
-from optgap_controllers.learners import Supervised
-from optgap_controllers.neural.agent import Agent, checkpointed
-from optgap_controllers.neural.collect import Collector, Minibatches, Rollout
-from optgap_controllers.neural.networks import Chunks
+from optgap_controllers.adam import FlatAdam
+from optgap_controllers.checkpoints import checkpointed
+from optgap_controllers.neural.agent import Agent
+from optgap_controllers.neural.collect import Collector, Rollout
+from optgap_controllers.neural.exploration import Exploration
+from optgap_controllers.neural.minibatches import Minibatches
+from optgap_controllers.neural.networks.base import Sequences
+from optgap_controllers.neural.settings import Settings
+
+_MAX_GRAD_NORM = 1.0
 
 
-def train(options: Supervised, task: optgap.Task) -> Agent:
+def train(settings: Settings, task: optgap.Task) -> Agent:
     """The teacher drives, with noise on its actions so that the actor also sees how to recover."""
-    agent = Agent(options, task)
+    agent = Agent(settings, task)
     collector = Collector(agent, teacher=True)
-    optimiser = torch.optim.Adam(agent.actor.parameters(), fused=True)
+    exploration = Exploration(settings, len(task.action_scale))
+    optimiser = FlatAdam(agent.actor.parameters(), settings.learning_rate, _MAX_GRAD_NORM)
+    agent.actor.rebind()
     rollout = None
-    for progress, log in checkpointed(agent):
-        rollout = collector.collect(progress)
+    for progress, log in checkpointed(task, agent.weights(), lambda: copy.copy(agent), settings.validations):
+        rollout = collector.collect(exploration.deviation(progress))
         if log:
             task.log(training_rmse=_rmse(task, rollout, rollout.mean))  # on data that it has not yet trained on
-        optimiser.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
+        optimiser.learning_rate = settings.learning_rate * (1 - progress)
         targets = (_labels(task, rollout) / task.action_scale).astype(np.float32)
         minibatches = Minibatches(rollout, [rollout.memories], [targets], collector.random)
-        for _ in range(options.epochs):
-            for (chunks,), (target,) in minibatches.shuffled(options.minibatch):
+        for _ in range(settings.epochs):
+            for (sequences,), (target,) in minibatches.shuffled(settings.minibatch):
                 optimiser.zero_grad()
-                torch.nn.functional.mse_loss(agent.actor(chunks), torch.from_numpy(target)).backward()
-                torch.nn.utils.clip_grad_norm_(agent.actor.parameters(), 1.0)
+                torch.nn.functional.mse_loss(agent.actor(sequences), torch.from_numpy(target)).backward()
                 optimiser.step()
     if rollout:  # the error of the weights that validation chose, on the last batch of training data
-        chosen = agent.actor.run(Chunks(rollout.inputs[:-1], rollout.memories[0], rollout.fresh[:-1]))[0]
-        task.report(training_rmse=_rmse(task, rollout, chosen.reshape(rollout.mean.shape)))
+        outputs = agent.actor.forward_pass(Sequences(rollout.inputs[:-1], rollout.memories[0], rollout.starts[:-1]))[0]
+        task.report(training_rmse=_rmse(task, rollout, outputs.reshape(rollout.mean.shape)))
     return agent
 
 

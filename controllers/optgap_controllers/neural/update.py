@@ -1,4 +1,4 @@
-"""Tianshou's PPO loss and update, on our own minibatches. This is the only file that touches Tianshou.
+"""Tianshou's PPO loss and update, on our own minibatches.
 
 Its collector loops over environments in Python, and its buffer shuffles single transitions, which leaves a
 recurrent network no memory to train. So we hand minibatches straight to the private `_update_with_batch`.
@@ -8,28 +8,27 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
-import gymnasium
 import torch
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import ProbabilisticActorPolicy
 from tianshou.algorithm.optim import TorchOptimizerFactory
 
-from optgap_controllers import learners
-from optgap_controllers.neural.collect import Minibatches
-from optgap_controllers.neural.networks import Chunks, Network
+from optgap_controllers.adam import FlatAdam
+from optgap_controllers.neural.agent import Agent
+from optgap_controllers.neural.exploration import Exploration, Gaussian
+from optgap_controllers.neural.minibatches import Minibatches
+from optgap_controllers.neural.networks.base import Network, Sequences
+from optgap_controllers.neural.settings import PPOSettings
 
-
-def gaussian(mean: torch.Tensor, width: float) -> torch.distributions.Distribution:
-    normal = torch.distributions.Normal(mean, torch.tensor(width, dtype=mean.dtype), validate_args=False)
-    return torch.distributions.Independent(normal, 1, validate_args=False)
+_ACTOR, _CRITIC = range(2)  # their places in a minibatch's sequences
 
 
 class _Policy(ProbabilisticActorPolicy):
-    width: float
+    exploration: Exploration
 
     def forward(self, batch: Any) -> Any:
         # The update reads only the distribution; the stock method would also draw an action from it.
-        return SimpleNamespace(dist=gaussian(self.actor(batch.obs[0]), self.width))
+        return SimpleNamespace(dist=Gaussian(self.actor(batch.obs[_ACTOR]), self.exploration.log_deviation))
 
 
 class _Critic(torch.nn.Module):
@@ -37,8 +36,8 @@ class _Critic(torch.nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, chunks: list[Chunks]) -> torch.Tensor:
-        return self.network(chunks[1]) if self.network else torch.zeros(1)
+    def forward(self, sequences: list[Sequences]) -> torch.Tensor:
+        return self.network(sequences[_CRITIC]) if self.network else torch.zeros(1)
 
 
 class _Batch:
@@ -46,29 +45,37 @@ class _Batch:
         self.minibatches = minibatches
 
     def split(self, size: int, merge_last: bool) -> Iterator[SimpleNamespace]:
-        for chunks, columns in self.minibatches.shuffled(size):
+        for sequences, columns in self.minibatches.shuffled(size):
             act, logp_old, adv, returns = map(torch.from_numpy, columns)
-            yield SimpleNamespace(obs=chunks, act=act, logp_old=logp_old, adv=adv, returns=returns)
+            yield SimpleNamespace(obs=sequences, act=act, logp_old=logp_old, adv=adv, returns=returns)
 
 
 class Updater:
-    def __init__(self, options: learners.PPO, actor: Network, critic: Network | None, actions: gymnasium.Space):
-        self.options = options
+    def __init__(self, settings: PPOSettings, agent: Agent, exploration: Exploration) -> None:
+        self.settings = settings
         policy = _Policy(
-            actor=actor, dist_fn=None, action_space=actions, action_scaling=False, action_bound_method=None
+            actor=agent.actor,
+            dist_fn=None,
+            action_space=agent.task.action_space,
+            action_scaling=False,
+            action_bound_method=None,
         )
+        policy.exploration = exploration
+        critic = _Critic(agent.critic)
+        parameters = [*policy.parameters(), *critic.parameters()]
+        self.optimiser = FlatAdam(parameters, settings.learning_rate, settings.max_grad_norm)
+        for network in filter(None, [agent.actor, agent.critic]):
+            network.rebind()
         self.algorithm = PPO(
             policy=policy,
-            critic=_Critic(critic),
-            optim=TorchOptimizerFactory(torch.optim.Adam, lr=options.learning_rate, fused=True),
-            eps_clip=options.clip,
-            vf_coef=options.value_weight,
+            critic=critic,
+            optim=TorchOptimizerFactory(lambda parameters: self.optimiser),
+            eps_clip=settings.clip,
+            vf_coef=settings.value_weight,
             ent_coef=0.0,
-            max_grad_norm=options.max_grad_norm,
         )
 
-    def update(self, minibatches: Minibatches, width: float, learning_rate: float) -> None:
-        """The columns are the raw actions, their log-probabilities, the advantages and the returns."""
-        self.algorithm.policy.width = width
-        self.algorithm.optim._optim.param_groups[0]["lr"] = learning_rate
-        self.algorithm._update_with_batch(_Batch(minibatches), self.options.minibatch, self.options.epochs)
+    def update(self, minibatches: Minibatches, learning_rate: float) -> None:
+        """The columns are the sampled actions, their log-probabilities, the advantages and the returns."""
+        self.optimiser.learning_rate = learning_rate
+        self.algorithm._update_with_batch(_Batch(minibatches), self.settings.minibatch, self.settings.epochs)

@@ -1,0 +1,35 @@
+from .compiling import kernel as kernel
+from .contracts.game import Array as Array
+from .contracts.game import Game as Game
+from .contracts.game import Step as Step
+from .contracts.game import Stress as Stress
+from .contracts.hooks import hookimpl as hookimpl
+from .contracts.observation import Observation as Observation
+from .contracts.observation import Policy as Policy
+from .contracts.options import Count as Count
+from .contracts.options import NonNegative as NonNegative
+from .contracts.options import Positive as Positive
+from .contracts.options import Steps as Steps
+from .errors import AccessError as AccessError
+from .errors import BudgetError as BudgetError
+from .errors import InputError as InputError
+from .errors import UnboundedError as UnboundedError
+from .interfaces.api import compare as compare
+from .interfaces.api import load as load
+from .interfaces.api import merge as merge
+from .interfaces.api import report as report
+from .interfaces.api import run as run
+from .interfaces.questions import diagnose_critic as diagnose_critic
+from .interfaces.questions import evaluate as evaluate
+from .interfaces.questions import explain as explain
+from .interfaces.questions import make_task as make_task
+from .interfaces.questions import trajectories as trajectories
+from .interfaces.results import Results as Results
+from .lq.game import LinearQuadraticGame as LinearQuadraticGame
+from .lq.solver import solve_lq as solve_lq
+from .plugins import Controller as Controller
+from .plugins import Scenario as Scenario
+from .simulation.environments import VectorEnv as VectorEnv
+from .simulation.task import Task as Task
+
+__version__: str

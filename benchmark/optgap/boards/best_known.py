@@ -1,0 +1,54 @@
+"""The best payoff that anyone has reached, for games whose optimum is unknown or only an upper bound."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from optgap.boards.row import Row
+from optgap.storage.published import published_folder
+
+FILE = "best-known.json"
+
+
+@dataclass(frozen=True)
+class BestKnown:
+    """`low` is the lower end of its interval, and so of the true optimum. `board` names a published one."""
+
+    payoff: float
+    low: float
+    controller: str
+    board: str | None = None
+
+
+def best_known(rows: list[Row]) -> BestKnown | None:
+    """Of these finished rows of one game and the published ones, that with the highest lower end."""
+    if not rows or (rows[0].game.optimum is not None and not any(row.limit_binds for row in rows)):
+        return None
+    own = [BestKnown(row.payoff, row.intervals["payoff_low"], row.plan.controller) for row in rows]
+    published = [BestKnown(**entry["best"]) for entry in _published() if _is_of_game(entry, rows[0])]
+    return max(own + published, key=lambda best: (best.low, best.payoff))
+
+
+def entry_for(row: Row, best: BestKnown) -> dict[str, Any]:
+    """What the published file holds for the game of this row."""
+    return {"scenario": row.plan.scenario_spec, "game": _fingerprint(row), "best": asdict(best)}
+
+
+def _fingerprint(row: Row) -> list[float]:
+    return [row.game.optimum or 0.0, *row.game.probe]
+
+
+def _is_of_game(entry: dict[str, Any], row: Row) -> bool:
+    """The spec must agree too, since no probe reaches an action limit or shows what is hidden."""
+    if entry["scenario"] != row.plan.scenario_spec or not row.game.probe:
+        return False
+    return np.allclose(entry["game"], _fingerprint(row), rtol=1e-6, atol=0)
+
+
+@cache
+def _published() -> list[dict[str, Any]]:
+    file = published_folder() / FILE
+    return json.loads(file.read_text("utf-8")) if file.is_file() else []

@@ -1,0 +1,74 @@
+"""Two rows on the same paths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optgap.boards import statistics
+from optgap.boards.row import Row
+from optgap.boards.statistics import ALPHA, Figures, Interval
+
+PLAIN_PATHS_NOTE = "compared on the plain paths that they share, since they have no stressed paths in common"
+
+
+def mismatch(first: Row, second: Row) -> str | None:
+    """Why two finished rows can't be paired, if they can't."""
+    ours = first.plan.scenario_options
+    theirs = second.plan.scenario_options
+    for option in sorted(ours.keys() & theirs.keys()):
+        if ours[option] != theirs[option]:
+            return f"the games differ: {option} is {ours[option]} in one and {theirs[option]} in the other"
+    for setting in ("split", "paths"):
+        one = getattr(first.plan, setting)
+        other = getattr(second.plan, setting)
+        if one != other:
+            return f"the paths differ: {setting} is {one} in one and {other} in the other"
+    if first.results[0].noise_digest != second.results[0].noise_digest:
+        return "the paths differ: their noise has different digests"
+    if not _same_game(first, second):
+        return "the games differ: the scenario's code gives other payoffs for the same actions"
+    return None
+
+
+def _same_game(first: Row, second: Row) -> bool:
+    ours, theirs = (np.array([row.game.optimum or 0.0, *row.game.probe]) for row in (first, second))
+    rounding = 100 * max(first.resolution, second.resolution)
+    return len(ours) == len(theirs) and bool((abs(ours - theirs) <= 1e-6 * abs(theirs) + rounding).all())
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two rows' losses on the paths that they share. `on_plain_paths` says that one had to leave some out."""
+
+    first: Figures
+    second: Figures
+    rare_loss: float | None
+    on_plain_paths: bool
+    is_identical: bool
+
+    def advantage(self, alpha: float = ALPHA) -> Interval:
+        """The first row's payoff less the second's."""
+        if self.is_identical:
+            return Interval(0.0)
+        return statistics.difference(self.second, self.first, self.rare_loss, alpha)
+
+    def improvement(self) -> Interval:
+        """The same, where the second is the first's earlier self, with the same seeds."""
+        if self.is_identical:
+            return Interval(0.0)
+        if (len(self.first.values) == 1) != (len(self.second.values) == 1):
+            return statistics.difference(self.second, self.first, None if self.rare_loss is None else 0.0)
+        return statistics.change(self.second, self.first, may_be_rare=self.rare_loss is not None)
+
+
+def paired(first: Row, second: Row) -> Pair:
+    """For rows without a mismatch."""
+    losses = [first.loss, second.loss]
+    sizes = [row.rare_loss for row in (first, second) if row.rare_loss is not None]
+    ours, theirs = (loss.weights for loss in losses)
+    on_plain_paths = len(ours) != len(theirs) or abs(ours - theirs).max() > 1e-4 * ours.max()
+    if on_plain_paths:
+        losses = [loss.without_stress() for loss in losses]
+        sizes.append(0.0)
+    is_identical = statistics.are_identical(losses[0], losses[1], min(first.resolution, second.resolution))
+    return Pair(losses[0], losses[1], max(sizes, default=None), bool(on_plain_paths), is_identical)

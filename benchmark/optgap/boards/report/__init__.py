@@ -1,0 +1,1 @@
+"""`optgap report`: one interactive page, LaTeX tables and PDF figures."""

@@ -1,0 +1,183 @@
+"""One scenario and one controller: its results, and the figures that they give."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from optgap.boards import statistics
+from optgap.boards.statistics import Figures
+from optgap.contracts.game import Array
+from optgap.storage.records import GameFacts, Result, RowPlan
+from optgap.storage.store import Store, StoredResult, resolution, row_identity
+
+WORST_SHARE = 0.05
+_CORE_FIGURES = ("loss", "realised", "clipped", "action_error")
+_UNKNOWN_GAME = GameFacts(None, None, None, None, None, [], 1.0, "")
+_MOST_NAMED_SEEDS = 10
+
+
+@dataclass(eq=False)
+class Row:
+    """`stored` has each seed's result, or None. `later_failure` is why a rerun failed, if its good result stands."""
+
+    plan: RowPlan
+    stored: list[StoredResult | None]
+    later_failure: str | None = None
+    results: list[Result] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.results = [stored.result for stored in self.stored if stored]
+
+    @classmethod
+    def current(cls, store: Store, plan: RowPlan) -> Self:
+        """The row as a folder has it now."""
+        current = store.current(plan)
+        history = store.history(plan)
+        newest = [history[seed][0] for seed in range(plan.seeds) if seed in current and not current[seed].failed]
+        later_failure = next((stored.result.reason for stored in newest if stored.failed), None)
+        return cls(plan, [current.get(seed) for seed in range(plan.seeds)], later_failure)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return row_identity(self.plan, [stored for stored in self.stored if stored])
+
+    @property
+    def budget(self) -> int | None:
+        """None if it doesn't train."""
+        return self.plan.budget if self.plan.trains or any(result.transitions for result in self.results) else None
+
+    @cached_property
+    def _status_and_reason(self) -> tuple[str, str | None]:
+        for seed, stored in enumerate(self.stored):
+            if stored and stored.failed:
+                prefix = f"seed {seed}: " if len(self.stored) > 1 else ""
+                return "failed", f"{prefix}{stored.result.reason}"
+        for result in self.results:
+            if result.status == "n/a":
+                return "n/a", result.reason
+        if absent := [str(seed) for seed, stored in enumerate(self.stored) if stored is None]:
+            more = " and more" if len(absent) > _MOST_NAMED_SEEDS else ""
+            return "missing", f"no result for seed {', '.join(absent[:_MOST_NAMED_SEEDS])}{more}"
+        first = self.results[0]
+        for result in self.results[1:]:
+            if result.noise_digest != first.noise_digest or len(result.figure("loss")) != len(first.figure("loss")):
+                return "failed", "its seeds were scored on different noise; run it again with --force"
+            if file := result.inputs.conflict_with(first.inputs):
+                return "failed", f"{file} changed between its seeds; run it again"
+        return "ok", None
+
+    @property
+    def status(self) -> str:
+        """A row is "ok", and has figures, only if every seed has."""
+        return self._status_and_reason[0]
+
+    @property
+    def reason(self) -> str | None:
+        return self._status_and_reason[1]
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @cached_property
+    def game(self) -> GameFacts:
+        return next((result.game for result in self.results if result.game), _UNKNOWN_GAME)
+
+    @property
+    def limit_binds(self) -> bool:
+        game = self.game
+        return bool(game.rare_loss) if game.limit_binds is None else game.limit_binds
+
+    @cached_property
+    def figure_names(self) -> list[str]:
+        """Those that every seed has."""
+        return [name for name in self.results[0].figure_names if all(name in r.figure_names for r in self.results)]
+
+    def figures(self, name: str) -> Figures:
+        paths = self.plan.paths
+        weights = self.results[0].arrays.get("weights", np.full(paths, 1 / paths))
+        values = np.stack([result.figure(name) for result in self.results])
+        return Figures(values, weights, paths, is_regret=name == "loss" and self.game.optimum is not None)
+
+    @cached_property
+    def loss(self) -> Figures:
+        """A path's payoff is the optimum, if one is known, less this."""
+        return self.figures("loss")
+
+    @property
+    def payoff(self) -> float:
+        return (self.game.optimum or 0.0) - self.loss.mean
+
+    @cached_property
+    def resolution(self) -> float:
+        return resolution(self.results[0].arrays["path.realised"])
+
+    @cached_property
+    def rare_loss(self) -> float | None:
+        """The size to allow for in a plain sample. None where it hides no rare loss, or is not plain."""
+        size = self.game.rare_loss
+        if self.loss.is_stressed or size is None:
+            return None
+        return size if size or self.figures("clipped").values.any() else None
+
+    @property
+    def untrained_seeds(self) -> int:
+        """How many seeds trained, and then chose the checkpoint that they had started from."""
+        return sum(result.checkpoint == 0 and result.transitions > 0 for result in self.results)
+
+    @cached_property
+    def per_seed(self) -> dict[str, Array]:
+        """Each seed's figures, which are means over the paths but for the risks."""
+        game = self.game
+        loss = self.loss.by_seed
+        realised = self.figures("realised")
+        means = {"payoff": (game.optimum or 0.0) - loss, "realised_payoff": realised.by_seed}
+        if game.optimum is not None:
+            means["regret"] = loss
+        if game.optimum is not None and (game.idle_loss or 0) > self.resolution:
+            means["relative_regret"] = loss / game.idle_loss
+        if game.nominal_regret:
+            means["gap_closed"] = 1 - loss / game.nominal_regret
+        if "action_error" in self.figure_names:
+            means["action_rmse"] = np.sqrt(self.figures("action_error").by_seed)
+        means["clipped_share"] = self.figures("clipped").by_seed
+        means["realised_sd"] = statistics.deviation(realised)
+        means["realised_cvar"] = statistics.mean_of_worst(realised, WORST_SHARE)
+        for name in ("transitions", "validation_transitions", "train_seconds"):
+            means[name] = np.array([getattr(result, name) for result in self.results])
+        return means
+
+    @cached_property
+    def own_per_seed(self) -> dict[str, Array]:
+        """Those that the game or the controller added."""
+        own = {name: self.figures(name).by_seed for name in self.figure_names if name not in _CORE_FIGURES}
+        for name in dict.fromkeys(name for result in self.results for name in result.reported):
+            own[name] = np.array([result.reported.get(name, np.nan) for result in self.results])
+        return own
+
+    @cached_property
+    def intervals(self) -> dict[str, Any]:
+        """The board's fields that are no mean over the seeds."""
+        optimum = self.game.optimum
+        anchor = optimum or 0.0
+        median = float(np.median(self.loss.without_stress().values))
+        loss = statistics.mean_interval(self.loss, self.rare_loss, typical=median if optimum is None else 0.0)
+        realised = self.figures("realised")
+        plain = statistics.mean_interval(realised)
+        least = loss.low if optimum is None else max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
+        regret = {"regret_low": least, "regret_high": loss.high, "regret_median": median}
+        payoff = Figures(anchor - self.loss.values, realised.weights, realised.plain)
+        return ({} if optimum is None else regret) | {
+            "payoff_low": anchor - loss.high,
+            "payoff_high": anchor - least,
+            "realised_low": plain.low - loss.rare.above,
+            "realised_high": plain.high,
+            "this_seed_only": self.this_seed_only,
+            "realised_disagrees": statistics.disagree(realised, payoff),
+        }
+
+    @property
+    def this_seed_only(self) -> bool:
+        return self.plan.seeded and len(self.stored) == 1

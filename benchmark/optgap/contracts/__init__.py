@@ -1,0 +1,1 @@
+"""What a plugin's author implements: a game, a policy, options and hooks."""

@@ -1,0 +1,216 @@
+"""What a game must give, and what it may."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Step: TypeAlias = int | NDArray[np.int64]
+"""A step's index from 0: one for the batch, or one for each path where clocks are staggered."""
+
+_SHORTCUTS = {
+    "observation": ("observe",),
+    "loss": ("step", "lookahead", "value"),
+    "assess": ("step", "lookahead", "value", "loss", "analytic"),
+}
+"""The methods that a game writes only to be quicker, and those that each stands for."""
+
+
+@dataclass(frozen=True)
+class Stress:
+    """Ways to push a path's noise toward rare, large losses. A stressed path adds shift × direction to its noise.
+
+    Args:
+        directions: (directions, steps, noises), each of unit length.
+        shifts: (directions, shifts), in standard deviations.
+    """
+
+    directions: Array
+    shifts: Array
+
+
+class Game:
+    """A finite-horizon game, as pure functions of batches. The payoff is the expected sum of rewards.
+
+    A subclass sets the first five attributes and writes `start`, `observe` and `step`. The rest is optional.
+    The methods share these arguments:
+
+        step: the step's index from 0; one for the batch, or one for each path.
+        state: (paths, states).
+        action: (paths, actions), already within its bounds.
+        noise: (paths, noises) of independent standard normals.
+        observed: (paths, fields), as `observe` gives it.
+
+    A reward or a value is (paths,).
+    """
+
+    steps: int
+    fields: Sequence[str]
+    """The names of `observe`'s columns. optgap puts `time` before them."""
+    noises: int
+    action_low: ArrayLike
+    action_high: ArrayLike
+
+    horizon: float = 1.0
+    field_centre: ArrayLike = 0.0
+    field_scale: ArrayLike = 1.0
+    """With `field_centre`, the typical size of each field, for learners to normalise by."""
+    state_centre: ArrayLike = 0.0
+    state_scale: ArrayLike = 1.0
+    action_scale: ArrayLike | None = None
+    """The typical size of each action. Without it learners take 1, and scaled environments the whole bounds."""
+    optimum: float | None = None
+    """The best expected payoff. Giving it claims that `value` is exact, so that regret can be measured."""
+    floor: float | None = None
+    """The least regret that the observations allow."""
+    rare_loss: float | None = 0.0
+    """The size of a loss so rare that a sample may hold none. None vouches that clipping hides no such loss."""
+    hidden: bool = False
+    """Whether `infer` can only estimate the state."""
+    smooth: bool = True
+    """False if the step jumps, so that its gradients would mislead."""
+    plotted: str | None = None
+    """The field that a report draws beside the action; by default the first."""
+    rewards: Mapping[str, Callable[[Step, Array, Array], Array]] = MappingProxyType({})
+    """Other training rewards by name, as functions of (step, state, action). Scoring ignores them."""
+    nominal: "Game | None" = None
+    """The model that controllers believe in, where it is not the truth. It has the same state and noise."""
+
+    def start(self, noise: Array) -> Array:
+        """The first state."""
+        raise NotImplementedError
+
+    def observe(self, step: Step, state: Array) -> Array:
+        """What the controller sees before it acts: (paths, fields)."""
+        raise NotImplementedError
+
+    def step(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, ...]:
+        """(next state, reward). Where the reward omits noise of mean zero, add the objective's own change."""
+        raise NotImplementedError
+
+    def heuristic(self, step: Step, observed: Array) -> Array:
+        """The action of a rule of thumb, which a learner ought to beat."""
+        raise NotImplementedError
+
+    def analytic(self, step: Step, state: Array) -> Array:
+        """The published policy's action."""
+        raise NotImplementedError
+
+    def optimal(self, step: Step, state: Array) -> Array:
+        """The best action on this time grid."""
+        raise NotImplementedError
+
+    def value(self, step: Step, state: Array) -> Array:
+        """The expected rewards to come, exact or approximate; 0 at `steps`. Give `lookahead` with it."""
+        raise NotImplementedError
+
+    def lookahead(self, step: Step, state: Array, action: Array) -> tuple[Array, Array]:
+        """The expected reward, and the expected `value` of the next state."""
+        raise NotImplementedError
+
+    def infer(self, step: Step, estimate: Array, action: Array, observed: Array) -> Array:
+        """The state's expectation, from the last `estimate` and action (ignored at step 0) and what is observed."""
+        raise NotImplementedError
+
+    def metrics(self, final_state: Array, action_error: Array) -> dict[str, Array]:
+        """The game's own figures for each path, by name.
+
+        Args:
+            final_state: the state after the last step.
+            action_error: (paths,), the summed squared distances to the analytic action.
+        """
+        return {}
+
+    def stress(self) -> Stress | None:
+        """Where to look for rare losses, if there are any. By default, where the nominal model would."""
+        return self.nominal.stress() if self.nominal else None
+
+    def loss(self, step: Step, state: Array, action: Array) -> Array:
+        """V(x) − E[r + V(x') | x, action]: the step's regret, where `value` is exact."""
+        reward, next_value = self.lookahead(step, state, action)
+        return self.value(step, state) - reward - next_value
+
+    def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        """All that scoring needs of a step: the next state, the objective's change, the loss, the analytic action.
+
+        A game writes this only to be quicker, where the four share work.
+        """
+        loss_of, analytic = self._assessors
+        outcome = self.step(step, state, action, noise)
+        loss = loss_of(step, state, action) if loss_of else -outcome[1]
+        return outcome[0], outcome[-1], loss, analytic(step, state) if analytic else action
+
+    @cached_property
+    def _assessors(self) -> tuple[Callable | None, Callable | None]:
+        loss_of = self.quickest("loss") if self.gives("lookahead") else None
+        return loss_of, self.analytic if self.gives("analytic") else None
+
+    def observation(self, step: Step, state: Array) -> Array:
+        """A new array of time and the fields, so that no policy can reach the state through it."""
+        observed = self.observe(step, state)
+        if observed.shape != (len(state), len(self.fields)):
+            raise ValueError(
+                f"observe gives shape {observed.shape}; it needs a row for each path, a column for each field"
+            )
+        columns = np.empty((1 + len(self.fields), len(state)))
+        columns[0] = step / self.steps * self.horizon
+        columns[1:] = observed.T
+        return columns.T
+
+    def reward_names(self) -> list[str]:
+        """What an environment's `reward` may name: the other rewards, and "realised" if `step` gives that too."""
+        noise = np.zeros((1, self.noises))
+        _, _, *realised = self.step(0, self.start(noise), np.clip(0.0, *self.bounds)[None], noise)
+        return [*self.rewards, "realised"] if realised else list(self.rewards)
+
+    def gives(self, method: str) -> bool:
+        """Whether the game has written the optional `method`."""
+        return method in vars(self) or getattr(type(self), method) is not getattr(Game, method)
+
+    def outdates(self, method: str, others: Sequence[str]) -> bool:
+        """Whether one of the `others` was overridden after `method` was written, which then knows nothing of it."""
+        owners = [self, *type(self).__mro__]
+        depth = {
+            name: next(place for place, owner in enumerate(owners) if name in vars(owner)) for name in (method, *others)
+        }
+        return any(depth[name] < depth[method] for name in others)
+
+    def quickest(self, shortcut: str) -> Callable[..., Any]:
+        """The game's own `shortcut`, or the plain version if that one would pass by what a subclass wrote."""
+        if self.outdates(shortcut, _SHORTCUTS[shortcut]):
+            return getattr(Game, shortcut).__get__(self)
+        return getattr(self, shortcut)
+
+    @property
+    def model(self) -> "Game":
+        """The game as controllers believe it to be."""
+        return self.nominal or self
+
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """New arrays of the lowest and the highest actions, each (actions,)."""
+        low, high = np.broadcast_arrays(np.atleast_1d(self.action_low), np.atleast_1d(self.action_high))
+        return low.astype(float), high.astype(float)
+
+
+def require_complete(game: object) -> None:
+    """Raise TypeError, saying what to add, unless this is a whole game."""
+    if isinstance(game, type):
+        raise TypeError(f"build must return an optgap.Game, not the class {game.__name__}; add ()")
+    if not isinstance(game, Game):
+        raise TypeError(f"build must return an optgap.Game, not {game!r:.60}")
+    for name in ("steps", "fields", "noises", "action_low", "action_high"):
+        if not hasattr(game, name):
+            raise TypeError(f"the game needs the attribute {name!r}")
+    for name in ("start", "observe", "step"):
+        if not game.gives(name):
+            raise TypeError(f"the game needs the method {name!r}")
+    if game.gives("value") != game.gives("lookahead") or (game.optimum is not None and not game.gives("value")):
+        raise TypeError("the game must give value and lookahead together, and both if it gives an optimum")
+    if not np.isfinite([game.optimum or 0, game.floor or 0, game.rare_loss or 0, game.horizon]).all():
+        raise TypeError("the game's optimum, floor, rare_loss and horizon must be finite")

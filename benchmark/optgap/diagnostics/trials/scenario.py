@@ -1,0 +1,170 @@
+"""Trials of a scenario: its functions are pure, and what it claims agrees with its own simulator."""
+
+from pathlib import Path
+
+import numpy as np
+
+from optgap.boards.statistics import Figures, disagree
+from optgap.contracts.game import Array, Game, Step, require_complete
+from optgap.contracts.observation import Observation, Policy
+from optgap.diagnostics.trials.findings import Finding, run_trials
+from optgap.loading.transport import Parcel
+from optgap.running.inside.entering import entered
+from optgap.running.inside.messages import Origin
+from optgap.simulation.openings import same
+from optgap.simulation.policies import best_rule, rule_of, wandering
+from optgap.simulation.rollout import plain_move, score
+from optgap.simulation.sample import plain_sample
+from optgap.simulation.seeding import globals_untouched, seed_globals
+
+_SIMULATED_STEPS = 4_000_000
+_LEAST_PATHS = 200
+_MOST_PATHS = 20_000
+_BATCH = 7
+_STEPS_TRIED = 50
+_ROUNDING = 1e-8  # of the payoff's size
+
+
+def try_scenario(scratch: Path, origin: Origin, parcel: Parcel) -> tuple[str, list[Finding]]:
+    with entered(scratch, origin, [parcel]):
+        trial = _Trial(parcel, scratch)
+        findings = run_trials(
+            {
+                "it builds a whole game": trial.builds,
+                "its functions give finite arrays of the right shapes": trial.has_shapes,
+                "its step is pure": trial.is_pure,
+                "each path has its own result, also on staggered clocks": trial.keeps_paths_apart,
+                "its rewards add up to its payoff": trial.adds_up,
+                "its value and claimed optimum, if any, agree with its simulator": trial.agrees,
+            }
+        )
+    return "", findings
+
+
+class _Trial:
+    def __init__(self, parcel: Parcel, scratch: Path) -> None:
+        self.parcel = parcel
+        self.scratch = scratch
+
+    def builds(self) -> None:
+        self.game: Game = self.parcel.open(self.scratch).game
+        require_complete(self.game)
+        paths = int(np.clip(_SIMULATED_STEPS // self.game.steps, _LEAST_PATHS, _MOST_PATHS))
+        self.sample = plain_sample("probe", paths)
+
+    def _wander(self, obs: Observation) -> Array:
+        """Fixed actions, on top of the game's best rule if it has one, so that an unstable game stays finite."""
+        rule = best_rule(self.game)
+        steered = np.clip(rule_of(self.game, rule)(obs), *self.game.bounds) if rule else 0.0
+        return np.clip(steered + wandering(self.game)(obs), *self.game.bounds)
+
+    def has_shapes(self) -> str | None:
+        game = self.game
+        random = np.random.default_rng(0)
+        state = game.start(random.standard_normal((_BATCH, game.noises)))
+        if np.ndim(state) != 2 or len(state) != _BATCH:
+            return f"start gives shape {np.shape(state)}; it must be (paths, states)"
+        self.moves = []
+        for step in range(game.steps):
+            self._require_shapes_of_state(step, state)
+            action = self._wander(Observation(state, (), step, state))
+            noise = random.standard_normal((_BATCH, game.noises))
+            self.moves.append((state.copy(), action.copy(), noise.copy()))
+            for part in game.lookahead(step, state, action) if game.gives("value") else ():
+                _require_shape("lookahead", part, (_BATCH,), step)
+            next_state, *rewards = game.step(step, state, action, noise)
+            _require_shape("step's state", next_state, state.shape, step)
+            for reward in rewards:
+                _require_shape("step's reward", reward, (_BATCH,), step)
+            state = next_state
+        if game.gives("value") and game.value(game.steps, state).any():
+            return "value is not 0 after the last step; put a terminal payoff in the last reward"
+        return None
+
+    def _require_shapes_of_state(self, step: int, state: Array) -> None:
+        game = self.game
+        action_shape = (_BATCH, len(game.bounds[0]))
+        observed = game.observe(step, state)
+        _require_shape("observe", observed, (_BATCH, len(game.fields)), step)
+        for method, given, shape in [
+            ("heuristic", observed, action_shape),
+            ("analytic", state, action_shape),
+            ("optimal", state, action_shape),
+            ("value", state, (_BATCH,)),
+        ]:
+            if game.gives(method):
+                _require_shape(method, getattr(game, method)(step, given), shape, step)
+
+    def _all_outputs(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
+        game = self.game
+        outputs = [game.observe(step, state).copy()]
+        if game.gives("analytic"):
+            outputs.append(game.analytic(step, state))
+        if game.gives("value"):
+            outputs += [game.value(step, state), *game.lookahead(step, state, action)]
+        return np.column_stack([*outputs, *game.step(step, state, action, noise)])
+
+    def is_pure(self) -> None:
+        for step in np.linspace(0, self.game.steps - 1, _STEPS_TRIED).astype(int).tolist():
+            seed_globals("check")
+            copies = [part.copy() for part in self.moves[step]]
+            first = self._all_outputs(step, *copies)
+            if not all(map(np.array_equal, copies, self.moves[step])):
+                raise ValueError("it changes the arrays that it is given; build new ones")
+            if not np.array_equal(first, self._all_outputs(step, *copies)) or not globals_untouched():
+                raise ValueError(
+                    "it has randomness or memory of its own; draw only from `noise`, and keep nothing on self"
+                )
+
+    def keeps_paths_apart(self) -> str | None:
+        steps = np.linspace(0, self.game.steps - 1, _BATCH).round().astype(int)
+        rows = [[part[path : path + 1] for part in self.moves[step]] for path, step in enumerate(steps)]
+        alone = np.vstack([self._all_outputs(int(step), *row) for step, row in zip(steps, rows, strict=True)])
+        try:
+            together = self._all_outputs(steps, *map(np.vstack, zip(*rows, strict=True)))
+        except (ValueError, TypeError) as error:
+            return f"`step` may be an array of one index for each path, so use np.where and not `if` ({error})"
+        if all(map(same, alone.T, together.T)):
+            return None
+        return "a path gives another result in a batch than alone; use no sum or mean across paths"
+
+    def _policies(self) -> dict[str, Policy]:
+        rules = [rule for rule in ("optimal", "analytic") if self.game.gives(rule)]
+        return {f"the {rule} policy": rule_of(self.game, rule) for rule in rules} | {"a wandering policy": self._wander}
+
+    def _disagree(self, first: Array, second: Array) -> bool:
+        return disagree(*(Figures(each[None], self.sample.weights, self.sample.paths) for each in (first, second)))
+
+    def adds_up(self) -> str | None:
+        self.summed_rewards = {}
+        for name, policy in self._policies().items():
+            figures = score(self.game, policy, self.sample, oracle=True, move=plain_move(self.game)).per_path
+            summed = self.summed_rewards[name] = -figures["loss"]
+            if self._disagree(figures["realised"], summed):
+                return f"under {name} they sum to {summed.mean():.6g}, but the objective is {figures['realised'].mean():.6g}"
+        return None
+
+    def agrees(self) -> str | None:
+        game = self.game
+        for name, policy in self._policies().items() if game.gives("value") else ():
+            figures = score(game, policy, self.sample, oracle=True).per_path
+            claimed = (game.optimum or 0.0) - figures["loss"]
+            earned = self.summed_rewards.get(name, figures["realised"])
+            if self._disagree(earned, claimed):
+                return (
+                    f"{name} earns {earned.mean():.6g}, but the optimum less its regret is {claimed.mean():.6g}; "
+                    "mend the optimum, value or lookahead"
+                )
+            if game.optimum is None:
+                continue
+            rounding = _ROUNDING * (abs(earned).mean() + abs(game.optimum))
+            if figures["loss"].min() < -rounding:
+                return f"{name} has negative regret, so value is not the best value; set optimum = None, or mend it"
+            if name == "the optimal policy" and figures["loss"][~figures["clipped"]].max(initial=0) > 100 * rounding:
+                return "the optimal policy has regret, so it or value is not optimal"
+        return None
+
+
+def _require_shape(name: str, array: Array, shape: tuple[int, ...], step: int) -> None:
+    if np.shape(array) != shape or not np.isfinite(array).all():
+        raise ValueError(f"{name} has shape {np.shape(array)} at step {step}; it must be {shape} and finite")

@@ -1,0 +1,259 @@
+"""Questions about one policy, answered in this process.
+
+A policy here is a callable as `fit` returns it, or a controller that needs no training: a spec, class or instance.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from annotated_types import Ge, Le
+
+from optgap import limits
+from optgap.boards.board import draw_up
+from optgap.boards.merge import write_merged
+from optgap.boards.row import Row
+from optgap.contracts.conversion import convert
+from optgap.contracts.game import Array, Game
+from optgap.contracts.observation import Observation, Policy
+from optgap.contracts.options import Count
+from optgap.contracts.specs import typed_path
+from optgap.contracts.tracks import TRACKS
+from optgap.diagnostics.critic import CriticDiagnosis, CriticTrial
+from optgap.diagnostics.explanation import explanation_of
+from optgap.diagnostics.trajectories import trajectories_of
+from optgap.errors import InputError
+from optgap.hashing import digest
+from optgap.interfaces.in_process import Restored, built, fitted_again, new_task
+from optgap.interfaces.restoring import Restorer
+from optgap.interfaces.results import Results
+from optgap.loading.component import Component
+from optgap.loading.registry import Registry
+from optgap.loading.selection import Selector
+from optgap.planning.suite import Budget, Paths, Split
+from optgap.plugins import Controller
+from optgap.running.inside.provenance import provenance
+from optgap.running.inside.yardstick import make_yardstick
+from optgap.simulation.ledger import Terms, require_outside_job
+from optgap.simulation.policies import OnAnotherGrid
+from optgap.simulation.seeding import globals_restored, seed_globals
+from optgap.simulation.task import Task
+from optgap.storage.records import RowPlan, encode
+from optgap.storage.store import StoredResult, result_name
+from optgap.wording import resolve
+
+_Share = Annotated[float, Ge(0), Le(1)]
+_Seed = Annotated[int, Ge(0)]
+
+
+def evaluate(
+    policy: Any,
+    scenario: Any,
+    paths: int = 2_000,
+    split: str = "test",
+    *,
+    name: str | None = None,
+    access: str | None = None,
+    out: str | Path | None = None,
+) -> Results:
+    """Score a policy that was trained anywhere. Its row is marked `pretrained`.
+
+    Args:
+        policy: a function from observations to actions, or the spec of a controller that needs no training.
+            A list of them counts as seeds.
+        scenario: a spec, a class or an instance.
+        paths: how many to score on.
+        split: "test", or "tune" while choosing between policies.
+        name: the row's; by default the function's.
+        access: the track that it is ranked in; by default its controller's, or else "transitions".
+        out: a result folder to add the row to. Without it nothing is written.
+    """
+    paths = convert(paths, Paths, "paths")
+    split = convert(split, Split, "split")
+    given = list(policy) if isinstance(policy, list | tuple) else [policy]
+    if not 1 <= len(given) <= limits.SEEDS:
+        raise InputError(f"a list of policies must have from 1 to {limits.SEEDS:,} of them")
+    subject = _Subject("optgap.evaluate", scenario)
+    players = [subject.player(each, access) for each in given]
+    with globals_restored():
+        seed_globals("solve")
+        yardstick = make_yardstick(subject.game, split, paths)
+        results = []
+        for seed, player in enumerate(players):
+            started = time.perf_counter()
+            result = yardstick.result(subject.game, player.policy, seed, player.is_oracle)
+            results.append(replace(result, job_seconds=time.perf_counter() - started, provenance=provenance()))
+
+    label = convert(name or players[0].name, str, "name")
+    losses = [each.arrays["path.loss"].tobytes() for each in results]
+    plan = RowPlan(
+        key=digest([label, subject.scenario.spec, split, *losses]),
+        scenario=subject.scenario.name,
+        controller=label,
+        scenario_spec=subject.scenario.spec,
+        controller_spec=players[0].spec or label,
+        scenario_options=subject.scenario.options,
+        controller_options={},
+        sources={},
+        access=players[0].access,  # type: ignore[arg-type]
+        seeded=len(players) > 1,
+        pretrained=True,
+        seeds=len(players),
+        budget=0,
+        paths=paths,
+        split=split,  # type: ignore[arg-type]
+        scenario_about=subject.scenario.about,
+        built_in=False,
+        started_ns=time.time_ns(),
+    )
+    names = [Path("jobs", result_name(plan, seed, plan.started_ns)) for seed in range(plan.seeds)]
+    rows = [Row(plan, [StoredResult(r, path, partial(encode, r)) for r, path in zip(results, names, strict=True)])]
+    folder = None if out is None else typed_path(out).absolute()
+    if folder:
+        rows = write_merged(rows, folder, with_files=False)
+    return Results(draw_up(rows), folder, Restorer(policies={plan.key: [player.policy for player in players]}))
+
+
+def trajectories(policy: Any, scenario: Any, paths: int = 10, split: str = "tune") -> pd.DataFrame:
+    """A policy's paths, with a line for each step.
+
+    Args:
+        policy: a function from observations to actions, or the spec of a controller that needs no training.
+        scenario: a spec, a class or an instance.
+        paths: how many.
+        split: "tune" or "test".
+
+    Returns:
+        `path`, `step`, every field, the executed `action`, `optimal_action`, `reward`, `regret` and `realised`.
+        Several actions are `action_0`, `action_1`, …. What the game can't give is absent.
+    """
+    paths = convert(paths, Paths, "paths")
+    split = convert(split, Split, "split")
+    subject = _Subject("optgap.trajectories", scenario)
+    numbers = paths * subject.game.steps * (len(subject.game.fields) + 2 * len(subject.game.bounds[0]) + 6)
+    if numbers > limits.TRAJECTORY_NUMBERS:
+        raise InputError(
+            f"that table has {numbers:,} cells; the limit is {limits.TRAJECTORY_NUMBERS:,}, so use fewer paths"
+        )
+    player = subject.player(policy)
+    with globals_restored():
+        return trajectories_of(subject.game, player.policy, split, paths, player.is_oracle)
+
+
+def explain(
+    policy: Any,
+    scenario: Any,
+    paths: int = 2_000,
+    split: str = "tune",
+    *,
+    times: Sequence[float] = (0.1, 0.5, 0.9),
+) -> pd.DataFrame:
+    """Which part of the state a policy mishandles in a linear-quadratic game, and what that costs.
+
+    Args:
+        policy: a function from observations to actions, or the spec of a controller that needs no training.
+        scenario: a spec, a class or an instance.
+        paths: how many to study it on.
+        split: "tune" or "test".
+        times: the shares of the horizon at which to show gains.
+
+    Returns:
+        A line for each state and for `other`, with its `regret_share`, which sums to 1, and its `regret`. For each
+        time, such as 0.5, `gain@0.5` is the policy's slope in that state and `optimal_gain@0.5` the best one.
+    """
+    paths = convert(paths, Paths, "paths")
+    split = convert(split, Split, "split")
+    times = convert(list(times) if hasattr(times, "tolist") else times, list[_Share], "times")
+    subject = _Subject("optgap.explain", scenario)
+    player = subject.player(policy)
+    with globals_restored():
+        return explanation_of(subject.game, player.policy, split, paths, times, player.is_oracle)
+
+
+def diagnose_critic(
+    scenario: Any,
+    policy: Policy,
+    critic: Callable[[Observation], Array],
+    *,
+    times: Sequence[float] = (0.25, 0.5, 0.75),
+    offsets: Sequence[float] = (-0.5, -0.25, 0.0, 0.25, 0.5),
+    states: int = 12,
+    rollouts: int = 32,
+    seed: int = 0,
+) -> CriticDiagnosis:
+    """Does a critic rank the states that a policy visits, and the actions near the policy's, as returns do?
+
+    Args:
+        scenario: a spec, a class or an instance.
+        policy: a function from observations to actions, without memory.
+        critic: one from observations to the undiscounted rewards to come, without memory.
+        times: the shares of the horizon at which to look.
+        offsets: how far to move the first action, in action scales. All offsets meet the same noise.
+        states: how many to visit at each time.
+        rollouts: how many returns to average for each state and offset.
+        seed: of the noise.
+    """
+    trial = CriticTrial(_Subject("optgap.diagnose_critic", scenario).game, policy, critic, convert(seed, _Seed, "seed"))
+    return trial.diagnosis(times, offsets, convert(states, Count, "states"), convert(rollouts, Count, "rollouts"))
+
+
+def make_task(scenario: Any, *, access: str = "transitions", seed: int = 0, budget: float = 4_000_000) -> Task:
+    """The task that a controller would be handed, for training outside a run or trying `fit` under a debugger.
+
+    Args:
+        scenario: a spec, a class or an instance.
+        access: the track.
+        seed: of the training noise.
+        budget: the training steps allowed.
+    """
+    terms = Terms(resolve("access", access, TRACKS), convert(seed, _Seed, "seed"), convert(budget, Budget, "budget"))
+    return new_task(built(Selector(Registry()).select_one("scenario", scenario)).game, terms)[0]
+
+
+@dataclass(frozen=True)
+class _Player:
+    policy: Policy
+    name: str
+    access: str
+    spec: str = ""
+
+    @property
+    def is_oracle(self) -> bool:
+        return self.access == "oracle"
+
+
+class _Subject:
+    """The game that a question is about."""
+
+    def __init__(self, question: str, scenario: Any) -> None:
+        require_outside_job(question)
+        if callable(scenario) and not isinstance(scenario, type):
+            raise InputError(f"{question} takes a scenario there, not a function")
+        self._selector = Selector(Registry())
+        self.scenario: Component = self._selector.select_one("scenario", scenario)
+        self.game: Game = built(self.scenario).game
+
+    def player(self, policy: Any, access: str | None = None) -> _Player:
+        spec = ""
+        if isinstance(policy, str | type | Controller):
+            controller = self._selector.select_one("controller", policy)
+            if controller.cls.seeded and not controller.cls.pretrained:
+                raise InputError(
+                    f"{controller.name} needs training; run it with optgap.run, and pass results.policy(...)"
+                )
+            spec = controller.spec
+            policy = fitted_again(self.scenario, controller, controller.name, 0, None, loads=False)
+        if not callable(policy):
+            raise InputError(f"a policy must be a function of observations, or a controller's spec, not {policy!r:.60}")
+        if not isinstance(policy, Restored):
+            name = getattr(policy, "__name__", "<lambda>").replace("<lambda>", "policy")
+            return _Player(policy, name, resolve("access", access or "transitions", TRACKS))
+        task = policy.task
+        if task.fields[1:] != tuple(self.game.fields) or len(task.action_scale) != len(self.game.bounds[0]):
+            raise InputError(f"{policy.name} was fitted on other fields or actions than {self.scenario.name} has")
+        played = policy if task.steps == self.game.steps else OnAnotherGrid(policy, task.steps, self.game.steps)
+        return _Player(played, policy.name, resolve("access", access or task.access, TRACKS), spec)

@@ -1,0 +1,151 @@
+"""Objects that the user passes from Python, pickled by value: a job scores them as they are now.
+
+cloudpickle does most of it. Here the user's own modules count as the running script does, a function keeps its
+module for its globals, and modules that a function imports when it is called go along too.
+"""
+
+import dis
+import importlib.util
+import io
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from optgap.hashing import digest
+from optgap.loading.ownership import own_modules
+
+_MODULE_FACTS = ("__file__", "__package__", "__path__")
+_CODE_FACTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_flags", "co_exceptiontable")
+
+
+def pack(value: Any) -> tuple[bytes, str]:
+    """The pickle, and a digest that is the same in any process for the same code and data."""
+    own = own_modules()
+    imported: dict[str, ModuleType] = {}
+    with ExitStack() as undo:
+        for name in own.keys() - cloudpickle.list_registry_pickle_by_value():
+            if own[name].__name__ == name:
+                cloudpickle.register_pickle_by_value(own[name])
+                undo.callback(cloudpickle.unregister_pickle_by_value, own[name])
+        while True:
+            fingerprint = _Fingerprint()
+            fingerprinted = fingerprint.bytes_of((value, imported))
+            names = {name for each in fingerprint.by_value for name in _imports(each)} & own.keys()
+            if names <= imported.keys():
+                break
+            imported = {name: own[name] for name in sorted(names | imported.keys())}
+        return _Sender().bytes_of((value, fingerprint.by_value, imported)), digest([fingerprinted])
+
+
+def unpack(pickled: bytes) -> Any:
+    """In a job. Functions and classes get their places in their modules, where `multiprocessing` looks for them."""
+    value, by_value, _ = pickle.loads(pickled)
+    for each in by_value:
+        if each.__qualname__.isidentifier() and each.__module__ in sys.modules:
+            vars(sys.modules[each.__module__]).setdefault(each.__qualname__, each)
+    return value
+
+
+class _Sender(cloudpickle.Pickler):
+    def __init__(self) -> None:
+        self._stream = io.BytesIO()
+        super().__init__(self._stream)
+        self._by_value = {*cloudpickle.list_registry_pickle_by_value(), "__main__"}
+
+    def bytes_of(self, value: Any) -> bytes:
+        self.dump(value)
+        return self._stream.getvalue()
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, ModuleType) and item.__name__ in self._by_value - {"__main__"}:
+            contents = {name: value for name, value in vars(item).items() if not name.startswith("__")}
+            return _module, (item.__name__, self.facts(vars(item))), contents
+        reduced = super().reducer_override(item)
+        if isinstance(item, FunctionType) and reduced is not NotImplemented:
+            make, (code, _, *rest), *state = reduced
+            if (name := item.__globals__.get("__name__")) in self._by_value:
+                return make, (code, _Globals(name, self.facts(item.__globals__)), *rest), *state
+        return reduced
+
+    def facts(self, module: dict[str, Any]) -> dict[str, Any]:
+        """Where a module lives. Not so for the script, or a job's child processes would run it again."""
+        facts = {name: module[name] for name in _MODULE_FACTS if name in module and module["__name__"] != "__main__"}
+        return facts | ({"__path__": list(facts["__path__"])} if "__path__" in facts else {})
+
+
+class _Fingerprint(_Sender):
+    """Its bytes are never loaded. They leave out what differs between processes: paths, ids, and the order of sets."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by_value: list[Any] = []
+
+    def facts(self, module: dict[str, Any]) -> dict[str, Any]:
+        return {}
+
+    def persistent_id(self, item: Any) -> int | None:
+        """Text as a number, since a pickle otherwise shows which equal texts are one object."""
+        if type(item) in (set, frozenset) and all(type(each) in (str, int) for each in item):
+            item = repr(sorted(map(repr, item)))
+        return int(digest([item]), 16) if type(item) is str else None
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, CodeType):
+            return list, ([getattr(item, name) for name in _CODE_FACTS],)
+        reduced = super().reducer_override(item)
+        if not isinstance(item, type | FunctionType) or reduced is NotImplemented or len(reduced) < 3:
+            return reduced
+        self.by_value.append(item)
+        if isinstance(item, FunctionType):
+            return reduced
+        members = {name: value for name, value in reduced[2][0].items() if name != "__slotnames__"}
+        enum_values = [member.value for member in getattr(item, "__members__", {}).values()]
+        return list, ([item.__qualname__, item.__bases__, enum_values],), members
+
+
+class _Globals:
+    def __init__(self, name: str, facts: dict[str, Any]) -> None:
+        self.arguments = (name, facts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _globals_of, self.arguments
+
+
+def _globals_of(name: str, facts: dict[str, Any]) -> dict[str, Any]:
+    return vars(_module(name, facts))
+
+
+def _module(name: str, facts: dict[str, Any]) -> ModuleType:
+    """The job's module of this name. It starts empty, and holds what is sent."""
+    module = sys.modules.setdefault(name, ModuleType(name))
+    vars(module).update(facts)
+    parent, _, last = name.rpartition(".")
+    if parent:
+        setattr(_module(parent, _parent_facts(facts)), last, module)
+    return module
+
+
+def _parent_facts(facts: dict[str, Any]) -> dict[str, Any]:
+    place = facts["__path__"][0] if "__path__" in facts else facts.get("__file__")
+    return {"__path__": [os.path.dirname(place)]} if place else {}  # noqa: PTH120
+
+
+def _imports(item: Any) -> Iterator[str]:
+    """The modules that a function's own import statements name."""
+    if not isinstance(item, FunctionType):
+        return
+    codes = [item.__code__]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+        instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+        for level, names, statement in zip(instructions, instructions[1:], instructions[2:], strict=False):
+            package = item.__globals__.get("__package__")
+            if statement.opname == "IMPORT_NAME" and (package or not level.argval):
+                module = importlib.util.resolve_name("." * level.argval + statement.argval, package)
+                yield from (module, *(f"{module}.{name}" for name in names.argval or ()))

@@ -1,0 +1,63 @@
+"""The directions of noise that drive a good policy into its action limit. docs/statistics.md gives the method.
+
+Under a linear policy an action at step k is its mean plus σ θ·ε, where ε is the path's whole noise and θ has unit
+length. So the likeliest noise that takes the action r standard deviations from its mean is r θ.
+"""
+
+import numpy as np
+
+from optgap.contracts.game import Array, Stress
+from optgap.lq.moments import ClosedLoop
+
+_NEVER_BINDS = 5.0  # standard deviations between the action's mean and its limit
+_NEARLY_AS_LIKELY = 1.5  # how many more than the fewest
+_OVERSHOOTS = np.array([0.5, 1.5])  # how far past the limit a stressed path is aimed
+_TIMES_TO_GO = (0.0, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6)
+_MOST_DIRECTIONS = 64
+
+
+def joined(first: Stress, second: Stress | None) -> Stress:
+    if second is None:
+        return first
+    return Stress(np.concatenate([first.directions, second.directions]), np.concatenate([first.shifts, second.shifts]))
+
+
+def toward_limit(loop: ClosedLoop, limit: Array) -> Stress | None:
+    """The stress for this loop's policy, or None if it never comes near the limit."""
+    steps, actions, states = loop.gain.shape
+    mean, deviation = (moment[:, states:] for moment in loop.moments)
+    distances = np.stack([limit - mean, limit + mean])  # to the upper limit, and to the lower
+    rooms = np.divide(distances, deviation, out=np.full_like(distances, np.inf), where=deviation > 0).clip(min=0)
+    room = rooms.min(axis=0)
+    if room.min() > _NEVER_BINDS:
+        return None
+
+    most_room = room.min() + _NEARLY_AS_LIKELY
+    nearest = [(int(room[:, action].argmin()), action) for action in np.argsort(room.min(axis=0), kind="stable")]
+    spread = [(round((steps - 1) * (1 - to_go)), action) for to_go in _TIMES_TO_GO for action in range(actions)]
+    targets = [target for target in dict.fromkeys(nearest + spread) if room[target] <= most_room][:_MOST_DIRECTIONS]
+
+    shifts = []
+    for step, action in targets:
+        room_above, room_below = rooms[:, step, action]
+        up = room_above + _OVERSHOOTS
+        down = -room_below - _OVERSHOOTS
+        shifts.append([*(up if room_above <= most_room else down), *(down if room_below <= most_room else up)])
+    return Stress(_directions(loop, targets), np.array(shifts))
+
+
+def _directions(loop: ClosedLoop, targets: list[tuple[int, int]]) -> Array:
+    """Each target's θ, by carrying its action's gradient in the state back through the loop."""
+    steps, states, noises = loop.noise.shape
+    directions = np.zeros((len(targets), steps, noises))
+    gradients = np.zeros((len(targets), states))
+    starting: dict[int, list[tuple[int, int]]] = {}
+    for place, (step, action) in enumerate(targets):
+        starting.setdefault(step, []).append((place, action))
+    for k in reversed(range(steps)):
+        directions[:, k] = gradients @ loop.noise[k]
+        gradients = gradients @ loop.transition[k]
+        for place, action in starting.get(k, ()):
+            gradients[place] = loop.gain[k, action]
+    lengths = np.linalg.norm(directions, axis=(1, 2), keepdims=True)
+    return directions / np.where(lengths > 0, lengths, 1)

@@ -1,0 +1,65 @@
+"""Fitting a controller, and what its ledger then says of the fit."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from optgap.contracts.game import Array, Game
+from optgap.contracts.observation import Policy
+from optgap.errors import PolicyError
+from optgap.plugins import Controller, Scenario
+from optgap.simulation.ledger import TRAINING, VALIDATE, VALIDATION_ENV, Ledger
+from optgap.simulation.seeding import seed_globals
+from optgap.simulation.task import Task
+from optgap.storage.records import Result
+
+
+def unsupported(controller: Controller, scenario: Scenario) -> str | None:
+    """The reason for an n/a row, if there is one."""
+    if controller.access == "simulator" and not scenario.game.smooth:
+        return "the game's step jumps, so it has no gradient to follow"
+    reason = controller.unsupported(scenario)
+    return str(reason) if reason else None
+
+
+def fit(controller: Controller, task: Task, ledger: Ledger, game: Game) -> Policy:
+    seed_globals("fit", ledger.terms.seed)
+    policy = controller.fit(task)
+    require_allowances(ledger, game)
+    if not callable(policy):
+        raise PolicyError(f"fit must return a policy that can be called on observations, not {policy!r:.60}")
+    return policy
+
+
+def require_allowances(ledger: Ledger, game: Game) -> None:
+    """An overrun fails the job even if the controller caught the error, or a child process of its met it."""
+    ledger.require_budget()
+    ledger.require_validation(game.steps)
+
+
+def with_ledger(result: Result, ledger: Ledger) -> Result:
+    curves = curves_in(ledger)
+    return replace(
+        result,
+        transitions=ledger.total(TRAINING),
+        validation_transitions=ledger.total(VALIDATE) + ledger.total(VALIDATION_ENV),
+        reported={note["name"]: note["value"] for note in ledger.notes("figure")},
+        remarks=list(dict.fromkeys(note["text"] for note in ledger.notes("remark"))),
+        curve_names=list(curves),
+        arrays=result.arrays | {f"curve.{place}": points for place, points in enumerate(curves.values())},
+    )
+
+
+def curves_in(ledger: Ledger) -> dict[str, Array]:
+    """What the learner logged, and `regret`: the exact mean over all that it validated at each point."""
+    regrets = defaultdict(list)
+    for note in ledger.notes("regret"):
+        regrets[note["transitions"]].append(note["value"])
+    curves = defaultdict(list)
+    for note in ledger.notes("curve"):
+        name = "logged_regret" if note["name"] == "regret" else note["name"]
+        curves[name].append((note["transitions"], note["value"]))
+    for transitions in sorted(regrets):
+        curves["regret"].append((transitions, np.mean(regrets[transitions])))
+    return {name: np.array(points, float) for name, points in curves.items()}

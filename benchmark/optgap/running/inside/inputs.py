@@ -1,0 +1,67 @@
+"""How a job's inputs are written down, and whether they are still the same. docs/results.md says what is seen."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from optgap.hashing import content_digest, digest
+from optgap.loading.ownership import library_version
+from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, Inputs
+
+_SLOW_HASH_ROUNDS = 20_000
+
+
+def state_of(path: str) -> str:
+    """What a file holds, or with a final / which names a folder has."""
+    try:
+        if path.endswith("/"):
+            return digest(sorted({each.name for each in Path(path).iterdir()} - {"__pycache__"}))
+        return content_digest(Path(path)) if Path(path).is_file() else presence_of(path)
+    except OSError:
+        return ABSENT
+
+
+def presence_of(path: str) -> str:
+    return PRESENT if os.access(path, os.F_OK) else ABSENT
+
+
+def place_digest(working_folder: str, folders: Iterable[str]) -> str:
+    """The same code reaches the same files only from the same folders."""
+    return digest([working_folder, os.environ.get("PYTHONPATH", ""), *folders])
+
+
+def variables_digest(names: Iterable[str], variables: Mapping[str, str]) -> str:
+    """One digest of all the values. It is slow to make, since folders are shared and a value may be a password."""
+    return _slow_digest(repr([(name, variables.get(name)) for name in names])) if names else ""
+
+
+@cache
+def _slow_digest(text: str) -> str:
+    return hashlib.pbkdf2_hmac("sha256", text.encode(errors="backslashreplace"), b"optgap", _SLOW_HASH_ROUNDS).hex()[
+        :16
+    ]
+
+
+class Surroundings:
+    """The files, variables and libraries as they are now, each looked at once."""
+
+    def __init__(self) -> None:
+        self._state_of = cache(state_of)
+        self._library_version = cache(library_version)
+
+    def change_in(self, inputs: Inputs, folders: tuple[str, ...]) -> str | None:
+        """What is no longer as a job found it, if anything. `folders` are its plugins'."""
+        for name, version in inputs.libraries.items():
+            if self._library_version(name, folders) != version:
+                return f"the library {name} changed"
+        if variables_digest(inputs.variables, os.environ) != inputs.variables_digest:
+            return f"an environment variable changed ({', '.join(inputs.variables[:5])})"
+        if inputs.files and inputs.place != place_digest(str(Path.cwd()), folders):
+            return "it reads files, and is run from another folder"
+        for name, state in inputs.files.items():
+            now = presence_of(name) if state in (ABSENT, PRESENT) else self._state_of(name)
+            if now != state.removeprefix(REWRITTEN):
+                return f"{name} changed"
+        return None

@@ -1,0 +1,54 @@
+"""What a run and its workers say to each other. The run's own process needs no simulator for these."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from optgap.loading.transport import Parcel
+from optgap.simulation.ledger import Terms
+
+SOLVE = "optgap.running.inside.solving:solve"
+RUN_JOB = "optgap.running.inside.job:run_job"
+LEDGER_FOLDER = "ledger"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The run that a call belongs to. `mirror` is where a cluster put copies of its files, if anywhere."""
+
+    core: str
+    working_folder: str
+    started_ns: int = 0
+    mirror: str = ""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the run needs to know of a solved game, or the reason why it is ill-posed."""
+
+    fields: tuple[str, ...] = ()
+    actions: int = 0
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
+class GameOrder:
+    """A scenario, and the file that solving it wrote."""
+
+    scenario: Parcel
+    solved: Path
+
+
+@dataclass(frozen=True)
+class JobOrder:
+    """All that a worker needs for a job. `place` is what the results' inputs are to say of where it was run from."""
+
+    origin: Origin
+    terms: Terms
+    controller: Parcel
+    fitted_on: GameOrder
+    scored_on: list[GameOrder]
+    place: str
+
+    @property
+    def parcels(self) -> list[Parcel]:
+        return [self.controller, *(each.scenario for each in (self.fitted_on, *self.scored_on))]

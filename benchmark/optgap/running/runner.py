@@ -1,0 +1,145 @@
+"""Carries out a plan: runs the jobs that have no standing result, and draws up the board."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from optgap.boards.board import Board, draw_up
+from optgap.boards.merge import copy_results
+from optgap.boards.row import Row
+from optgap.boards.writing import board_file, require_writable, write_board
+from optgap.errors import InputError
+from optgap.planning.plan import Plan
+from optgap.planning.request import Settings
+from optgap.running.cluster import run_on_cluster
+from optgap.running.inside.messages import Origin
+from optgap.running.orders import Assignment, assign, preload_of
+from optgap.running.pool import Pool
+from optgap.running.progress import Progress
+from optgap.running.reuse import review
+from optgap.running.worker import Worker
+from optgap.storage.records import JobOutput, Manifest, RowPlan
+from optgap.storage.store import Store, StoredResult
+
+
+class Run:
+    """The steps of a run, which the command line, Python and pytest all take.
+
+    `jobs` are this shard's, and `pending` what is left of them to do.
+    """
+
+    def __init__(self, plan: Plan, settings: Settings) -> None:
+        require_writable(settings.out, plan.split)
+        self.plan = plan
+        self.settings = settings
+        self.store = Store(settings.out)
+        self._started_ns = self.store.next_start()
+        self._share = f"{settings.shard}/{settings.shards}"
+        with self._writing():
+            self._rivals = self._copy_rivals()
+        last_time = self.store.last_time([*self._rivals, *(planned.row for planned in plan.rows)], self._share)
+        self._resumes_from_ns = last_time.unfinished_since_ns if last_time else None
+        self.review = review(plan.rows, self.store, settings.force, self._resumes_from_ns)
+        self._rows = [*self._rivals, *(replace(row, started_ns=self._started_ns) for row in self.review.rows)]
+
+        self.jobs = plan.jobs()[settings.shard - 1 :: settings.shards]
+        self.pending = []
+        for job in self.jobs:
+            if rows := tuple(each for each in job.rows if (each.row.key, job.seed) not in self.review.reusable):
+                self.pending.append(replace(job, rows=rows))
+        self._redone = {(each.row.key, job.seed) for job in self.pending for each in job.rows}
+
+    def _copy_rivals(self) -> list[RowPlan]:
+        """With --against: the other board's rows, but for those that this run makes itself."""
+        if self.plan.rivals is None:
+            return []
+        store = self.plan.rivals.store
+        own = {self.store.identity(planned.row) for planned in self.plan.rows}
+        rows = [Row.current(store, row) for row in self.plan.rivals.rows]
+        copied = [copy_results(row, self.store, with_files=False) for row in rows]
+        return [row for row in copied if store.identity(row) not in own]
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"can't write to {str(self.settings.out)!r}: {error.strerror}") from None
+
+    @contextmanager
+    def begun(self) -> Iterator[tuple[list[Assignment], Pool]]:
+        """Solve the games, refusing what bad input is left, and note in the folder that the run has begun."""
+        with tempfile.TemporaryDirectory(prefix="optgap-") as scratch, Pool(self.settings.workers) as pool:
+            assignments = self._assign(pool, Path(scratch))
+            self._record(unfinished_since_ns=self._resumes_from_ns or self._started_ns)
+            if board_file(self.settings.out, self.plan.split, "json").exists():
+                self.write_board()  # so that even a kill leaves no old board that says `ok` of a job being redone
+            yield assignments, pool
+
+    def _assign(self, pool: Pool, scratch: Path) -> list[Assignment]:
+        pool.prepare(() if self.settings.scheduler else preload_of(job) for job in self.pending)
+        origin = Origin(self._rows[-1].sources["core"], str(Path.cwd()), self._started_ns)
+        return assign(self.pending, origin, pool, scratch, self.settings.timeout)
+
+    def _record(self, unfinished_since_ns: int | None) -> None:
+        with self._writing():
+            self.store.record(Manifest(self._started_ns, self._rows, unfinished_since_ns), self._share)
+
+    def finish(self) -> Board:
+        self._record(unfinished_since_ns=None)
+        return self.write_board()
+
+    def write_board(self) -> Board:
+        self.store.refresh()
+        board = draw_up([self._row(plan) for plan in self._rows])
+        write_board(board, self.settings.out)
+        return board
+
+    def _row(self, plan: RowPlan) -> Row:
+        """For a job that this run had to do, only what this run got counts."""
+        history = self.store.history(plan)
+        current = self.store.current(plan)
+        stored = []
+        for seed in range(plan.seeds):
+            own = (each for each in history.get(seed, []) if each.result.run_ns == self._started_ns)
+            stored.append(next(own, None) if (plan.key, seed) in self._redone else current.get(seed))
+        return Row(plan, stored)
+
+
+def keep(store: Store, assignment: Assignment, output: JobOutput) -> list[StoredResult]:
+    rows_and_results = zip(assignment.rows, output.results, strict=True)
+    return [store.save(row, assignment.seed, result, output.log, output.files) for row, result in rows_and_results]
+
+
+def execute(run: Run, quiet: bool = False) -> Board:
+    progress = Progress(quiet)
+    progress.announce(len(run.pending), len(run.jobs), [*run.plan.notices, *run.review.lines()])
+    if not run.pending:
+        return run.finish()
+    with run.begun() as (assignments, pool):
+        try:
+            with progress.following(assignments):
+                _carry_out(run, assignments, pool, progress)
+        except BaseException:
+            with suppress(OSError, InputError):
+                run.write_board()
+            raise
+    return run.finish()
+
+
+def _carry_out(run: Run, assignments: list[Assignment], pool: Pool, progress: Progress) -> None:
+    timeout = run.settings.timeout
+
+    def finished(assignment: Assignment, output: JobOutput) -> None:
+        progress.finish(assignment, keep(run.store, assignment, output))
+
+    def work(worker: Worker, assignment: Assignment) -> None:
+        finished(assignment, assignment.carry_out(worker, timeout=timeout, watch=partial(progress.watch, assignment)))
+
+    if run.settings.scheduler:
+        run_on_cluster(run.settings.scheduler, assignments, timeout, finished)
+    else:
+        pool.map(work, assignments)

@@ -1,0 +1,147 @@
+"""A batch of running episodes. Gymnasium's single and vector environments are both thin views of it."""
+
+import numbers
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from optgap.contracts.game import Array, Game, Step
+from optgap.contracts.tracks import allows
+from optgap.errors import InputError
+from optgap.simulation.actions import clip_action
+from optgap.simulation.scaling import Scaling
+from optgap.simulation.streams import Streams, seeded_generator
+from optgap.wording import needs_access, resolve
+
+_REWARD, _REALISED = 1, 2  # their places in what `Game.step` returns
+
+
+class Episodes:
+    """`clock` is the index of the step to come: one number while all are in step, and else an array.
+
+    `streams` ties the episodes to a fit, which is charged for them. Without it they are free, and an unseeded
+    reset is not repeatable. Where a method takes `envs`, they are indices, and None stands for all.
+    """
+
+    def __init__(self, game: Game, size: int, streams: Streams | None, reward: str | None, scaled: bool) -> None:
+        self.game = game
+        self.size = size
+        self.streams = streams
+        self.scaling = Scaling(game) if scaled else None
+        self.low, self.high = game.bounds
+        self.clock: Any = None
+        self.state: Array = np.empty(0)
+        self.generators = [self._new_generator()]
+        """One for the whole batch, or one for each environment."""
+        self._lineage = streams.lineage if streams else ""
+        self._clipped = np.zeros(size, bool)
+        self._observation = game.quickest("observation")
+        self._choose_reward(reward)
+
+    def _choose_reward(self, name: str | None) -> None:
+        self._reward_place = _REWARD
+        self._other_reward = None
+        if name:
+            name = resolve("reward", name, self.game.reward_names())
+            self._other_reward = self.game.rewards.get(name)
+            self._reward_place = _REWARD if self._other_reward else _REALISED
+
+    def _new_generator(self) -> np.random.Generator:
+        return self.streams.generator() if self.streams else np.random.default_rng()
+
+    def seed(self, seed: int | Sequence[int | None] | None, envs: Array | None = None) -> None:
+        """Take one seed for the batch, or one for each environment, where None keeps the noise running."""
+        self._follow_copy()
+        if seed is None:
+            return
+        if isinstance(seed, numbers.Integral) and envs is None:
+            self.generators = [self._seeded(seed)]
+            return
+        seeds: Any = np.arange(self.size) + seed if isinstance(seed, numbers.Integral) else seed
+        if np.ndim(seeds) != 1 or len(seeds) != self.size:
+            raise InputError(f"seed must be a whole number, or a list of {self.size}: one for each environment")
+        if len(self.generators) < self.size:
+            self.generators = self.generators[0].spawn(self.size)
+        for env in range(self.size) if envs is None else envs:
+            if seeds[env] is not None:
+                self.generators[env] = self._seeded(seeds[env])
+
+    def _seeded(self, seed: Any) -> np.random.Generator:
+        if not isinstance(seed, numbers.Integral) or int(seed) < 0:
+            raise InputError(f"a seed must be a whole number from 0, not {seed!r}")
+        return seeded_generator(self.streams.seed if self.streams else 0, int(seed))
+
+    def _follow_copy(self) -> None:
+        """In a copy, or in a forked process, go on with noise of one's own."""
+        if self.streams and self.streams.lineage != self._lineage:
+            self._lineage = self.streams.lineage
+            self.generators = [self._new_generator() for _ in self.generators]
+
+    def noise(self, envs: Array | None = None) -> Array:
+        if len(self.generators) == 1:
+            return self.generators[0].standard_normal((self.game.noises, self.size if envs is None else len(envs))).T
+        generators = self.generators if envs is None else [self.generators[env] for env in envs]
+        return np.array([generator.standard_normal(self.game.noises) for generator in generators])
+
+    def restart(self, envs: Array | None = None) -> None:
+        if envs is None or len(envs) == self.size:
+            self.clock = 0
+            self.state = self.game.start(self.noise())
+        else:
+            self._replace(envs, 0, self.game.start(self.noise(envs)))
+
+    def _replace(self, envs: Array, clock: Step, state: Array) -> None:
+        self.clock = np.broadcast_to(self.clock, self.size).copy()
+        self.clock[envs] = clock
+        self.state = np.array(self.state, float, order="F")  # a copy, since the last reward may be a view of it
+        self.state[envs] = state
+
+    def spread_clocks(self, warm_up: Callable[[Step, Array], Array] | None) -> None:
+        """Play each episode up to a clock of its own, free of charge."""
+        self.clock = np.arange(self.size) * self.game.steps // self.size
+        self.state = np.array(self.state, float, order="F")
+        idle = np.zeros((self.size, len(self.low)))
+        envs = np.arange(self.size)
+        for step, first in enumerate(self.clock.searchsorted(np.arange(self.clock[-1]), "right")):
+            behind = self.state[first:]
+            wanted = warm_up(step, behind.copy()) if warm_up else idle[first:]
+            action = clip_action(wanted, self.low, self.high, self._clipped[first:], step)
+            behind[:] = self.game.step(step, behind, action, self.noise(envs[first:]))[0]
+
+    def advance(self, chosen: object, envs: Array | None = None) -> Array:
+        """Take a step, and return the rewards. They are 0 for the environments that don't step."""
+        if self.scaling:
+            chosen = self.scaling.in_game_units(chosen, self.size)
+        action = clip_action(chosen, self.low, self.high, self._clipped, self.clock)
+        if envs is None:
+            self.state, reward = self.transition(self.clock, self.state, action, None)
+            self.clock = self.clock + 1
+            return reward
+        rewards = np.zeros(self.size)
+        if len(envs):
+            clock = np.broadcast_to(self.clock, self.size)[envs]
+            state, rewards[envs] = self.transition(clock, self.state[envs], action[envs], envs)
+            self._replace(envs, clock + 1, state)
+        return rewards
+
+    def transition(self, clock: Step, state: Array, action: Array, envs: Array | None) -> tuple[Array, Array]:
+        """Pay for a step, and return the next state and the reward."""
+        self.charge(len(state))
+        outcome = self.game.step(clock, state, action, self.noise(envs))
+        reward = self._other_reward(clock, state, action) if self._other_reward else outcome[self._reward_place]
+        return outcome[0], reward
+
+    def charge(self, steps: int) -> None:
+        if self.streams:
+            self._follow_copy()
+            self.streams.ledger.charge(steps)
+
+    def observe(self) -> Array:
+        observations = self._observation(self.clock, self.state)
+        return self.scaling.scaled(observations) if self.scaling else np.ascontiguousarray(observations)
+
+    def hidden_state(self) -> Array:
+        if self.streams and not allows(self.streams.ledger.terms.access, "nominal"):
+            raise needs_access("nominal", "reading the hidden state while training")
+        return self.state.copy(order="K")

@@ -1,0 +1,182 @@
+"""The one loop that plays a policy on a sample's paths.
+
+With a value function V, a step's loss is V(x) − E[r + V(x') | x, action]. A path's losses telescope, so
+
+    expected payoff = V(start) − E[sum of losses]
+
+for any policy and any V. Where V is exact, V(start) is the optimum and the sum is the path's regret. Where it is
+approximate, V(start) is taken off the loss, and without one the loss is minus the reward. So a path's payoff is
+always the optimum, if one is known, less its loss.
+"""
+
+import hashlib
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+
+from optgap.compiling import kernel
+from optgap.contracts.game import Array, Game
+from optgap.contracts.observation import Observation, Policy, reset
+from optgap.errors import DivergedError
+from optgap.simulation.actions import clip_action
+from optgap.simulation.sample import Batch, Sample
+from optgap.simulation.seeding import seed_globals
+
+PROFILE_BINS = 50
+LARGEST_FIGURE = 1e100  # so that squares and cubes of figures stay finite too
+_LOSS, _REALISED, _ACTION_ERROR = range(3)
+
+Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
+"""A step as `Game.assess` gives it. What it counts as the loss decides how the payoff is estimated."""
+
+
+@dataclass(frozen=True)
+class Transition:
+    """One step of a batch, as a watcher sees it. `action` is the executed one."""
+
+    batch: Batch
+    step: int
+    state: Array
+    action: Array
+    noise: Array
+    loss: Array
+
+
+class Watcher(Protocol):
+    """Is shown the transitions of some steps."""
+
+    @property
+    def steps(self) -> Container[int]: ...
+
+    def see(self, transition: Transition) -> None: ...
+
+
+@dataclass(frozen=True)
+class Score:
+    """How a policy did.
+
+    per_path: `loss`, `realised`, `clipped`, the game's own metrics, and with an analytic policy `action_error`,
+        the mean squared distance to it.
+    profile: the mean loss in each of a few equal parts of the episode.
+    noise_digest: equal for two scores only if their plain paths had the same noise.
+    """
+
+    per_path: dict[str, Array]
+    profile: Array
+    noise_digest: str
+
+
+def score(
+    game: Game,
+    policy: Policy,
+    sample: Sample,
+    *,
+    seed: int = 0,
+    oracle: bool = False,
+    move: Move | None = None,
+    watchers: Sequence[Watcher] = (),
+) -> Score:
+    """Play the sample batch by batch. By default the payoff is estimated with the least variance that the game allows."""
+    batches = list(sample.batches())
+    scores = [play(game, policy, batch, seed, oracle, move or best_move(game), watchers) for batch in batches]
+    per_path = {}
+    for name in scores[0].per_path:
+        figures = np.concatenate([each.per_path[name] for each in scores])
+        if figures.shape != sample.weights.shape:
+            raise ValueError(f"the game's metric {name!r} must have one figure for each path: shape (paths,)")
+        if (abs(figures) < LARGEST_FIGURE).all():
+            per_path[name] = figures
+        elif name in ("loss", "realised"):
+            raise DivergedError(f"the policy diverges: a path's {name} overflowed")
+    digests = [each.noise_digest for each, batch in zip(scores, batches, strict=True) if batch.stress is None]
+    noise_digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
+    return Score(per_path, np.sum([each.profile for each in scores], axis=0), noise_digest)
+
+
+def play(
+    game: Game,
+    policy: Policy,
+    batch: Batch,
+    seed: int,
+    oracle: bool,
+    move: Move,
+    watchers: Sequence[Watcher] = (),
+    steps: int | None = None,
+) -> Score:
+    """Play one batch, to the end or for the first few `steps`."""
+    fields = ("time", *game.fields)
+    low, high = game.bounds
+    observation = game.quickest("observation")
+    totals = np.zeros((3, batch.size))
+    clipped = np.zeros(batch.size, bool)
+    profile = [0.0] * min(PROFILE_BINS, game.steps)
+
+    seed_globals(seed, batch.stream, batch.first)
+    reset(policy, batch.size)
+    draws = batch.noise(game)
+    state = game.start(next(draws))
+    for step, noise in enumerate(islice(draws, steps)):
+        chosen = policy(Observation(observation(step, state), fields, step, state if oracle else None))
+        action = clip_action(chosen, low, high, clipped, step)
+        next_state, realised, loss, analytic = move(step, state, action, noise)
+        if loss.shape != clipped.shape or realised.shape != clipped.shape or analytic.shape != action.shape:
+            raise ValueError("a game's rewards and values must be (paths,), its actions (paths, actions)")
+        mean_loss = _tally(totals, batch.weights, loss, realised, action.T, analytic.T, low, high)
+        profile[step * len(profile) // game.steps] += mean_loss
+        for watcher in watchers:
+            if step in watcher.steps:
+                watcher.see(Transition(batch, step, state, action, noise, loss))
+        state = next_state
+
+    per_path = {"loss": totals[_LOSS], "realised": totals[_REALISED], "clipped": clipped}
+    if game.gives("analytic"):
+        per_path["action_error"] = totals[_ACTION_ERROR] / (game.steps * len(low))
+    per_path = game.metrics(state, totals[_ACTION_ERROR]) | per_path
+    # The last draws depend on every draw before them, so they stand for the whole stream.
+    return Score(per_path, np.array(profile), hashlib.sha256(noise.tobytes()).hexdigest())
+
+
+def plain_move(game: Game) -> Move:
+    """The loss is minus the reward."""
+
+    def move(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        outcome = game.step(step, state, action, noise)
+        return outcome[0], outcome[-1], -outcome[1], action
+
+    return move
+
+
+def best_move(game: Game) -> Move:
+    """The loss is the shortfall against the value function, which has the rewards' mean and far less noise."""
+    assess = game.quickest("assess")
+    if game.optimum is not None or not game.gives("value"):
+        return assess
+
+    def move(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        next_state, realised, loss, analytic = assess(step, state, action, noise)
+        if step == 0:
+            loss = loss - game.value(0, state)
+        return next_state, realised, loss, analytic
+
+    return move
+
+
+@kernel(fastmath={"reassoc"})
+def _tally(
+    totals: Array, weights: Array, loss: Array, realised: Array, action: Array, analytic: Array, low: Array, high: Array
+) -> float:
+    """Add a step to each path's totals, and return its weighted loss."""
+    mean_loss = 0.0
+    for path in range(len(loss)):
+        totals[_LOSS, path] += loss[path]
+        totals[_REALISED, path] += realised[path]
+        mean_loss += weights[path] * loss[path]
+    for row in range(len(action)):
+        least = low[row]
+        most = high[row]
+        for path in range(len(loss)):
+            totals[_ACTION_ERROR, path] += (action[row, path] - min(max(analytic[row, path], least), most)) ** 2
+    return mean_loss

@@ -1,0 +1,122 @@
+"""The true game's step on torch tensors, with gradients.
+
+A game's functions are pure and batched, so central differences give their Jacobians in one more call, exactly
+where they are quadratic. No game needs a second copy of its step.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from optgap.contracts.game import Array, Game
+from optgap.contracts.observation import as_actions
+from optgap.errors import DivergedError
+from optgap.simulation.scaling import Scaling
+from optgap.simulation.streams import Streams
+
+_NUDGE = 1e-5  # of an input's size: near the best for central differences in double precision
+
+
+class Simulator:
+    """Tensors are float64 on the CPU, with a row for each path. A state is the hidden one."""
+
+    def __init__(self, game: Game, streams: Streams) -> None:
+        self._game = game
+        self._ledger = streams.ledger
+        self._generator = streams.generator()
+        self._bounds = [torch.from_numpy(bound) for bound in game.bounds]
+        self._scales = (game.model.state_scale, Scaling(game).action_scale)
+        self.noises = game.noises
+
+    def noise(self, paths: int) -> torch.Tensor:
+        """Fresh training noise for this many `paths`: (paths, noises) standard normals."""
+        return torch.from_numpy(self._generator.standard_normal((self.noises, paths)).T)
+
+    def start(self, noise: torch.Tensor | int) -> torch.Tensor:
+        """The first state, from `noise`, or from a number of paths to draw it for."""
+        noise = self.noise(noise) if isinstance(noise, int) else noise
+        return torch.tensor(self._game.start(_array(noise)), dtype=torch.float64)
+
+    def observe(self, step: int, state: torch.Tensor) -> torch.Tensor:
+        """What a policy sees of the `state` at this `step`: (paths, fields), with time first."""
+        observation = self._game.quickest("observation")
+        return self.differentiate(lambda states: observation(step, states), [state], self._scales[:1])
+
+    def step(
+        self, step: int, state: torch.Tensor, action: torch.Tensor, noise: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The next state and the reward. Each path is charged one step of the budget, and its gradient is free.
+
+        Args:
+            step: the step's index.
+            state: (paths, states).
+            action: (paths, actions), which is clipped to its bounds.
+            noise: (paths, noises); by default it is drawn afresh.
+        """
+        shape = as_actions(action, len(state), len(self._bounds[0])).shape
+        if not torch.isfinite(action).all():
+            raise DivergedError(f"an action is not finite (NaN or infinite) at step {step}")
+        self._ledger.charge(len(state))
+        drawn = _array(self.noise(len(state)) if noise is None else noise)
+
+        def next_state_and_reward(states: Array, actions: Array) -> Array:
+            repeated = np.tile(drawn.T, len(states) // len(drawn)).T
+            next_state, reward, *_ = self._game.step(step, states, actions, repeated)
+            return np.vstack([next_state.T, reward]).T
+
+        executed = action.double().reshape(shape).clamp(*self._bounds)
+        outputs = self.differentiate(next_state_and_reward, [state, executed], self._scales)
+        return outputs[:, :-1], outputs[:, -1]
+
+    @staticmethod
+    def differentiate(
+        function: Callable[..., Array], inputs: Sequence[torch.Tensor], scales: Sequence[ArrayLike]
+    ) -> torch.Tensor:
+        """Any smooth NumPy function of batches, such as `task.model.value`, as a differentiable torch operation.
+
+        Args:
+            function: from (rows, columns) arrays to one array with as many rows. For the gradient it is called
+                on several copies of the batch, one under another.
+            inputs: its arguments.
+            scales: the typical size of each argument's columns.
+        """
+        return _CentralDifferences.apply(function, scales, *(each.double() for each in inputs))
+
+
+class _CentralDifferences(torch.autograd.Function):
+    """∂L/∂zⱼ = Σᵢ ∂L/∂fᵢ × (fᵢ(z + h eⱼ) − fᵢ(z − h eⱼ)) / 2h, for every column j of every input at once."""
+
+    @staticmethod
+    def forward(context: Any, function: Callable[..., Array], scales: Any, *inputs: torch.Tensor) -> torch.Tensor:
+        context.function = function
+        context.scales = scales
+        context.save_for_backward(*inputs)
+        return torch.from_numpy(np.array(function(*map(_array, inputs)), float))
+
+    @staticmethod
+    def backward(context: Any, *output_gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        inputs = [_array(each) for each in context.saved_tensors]
+        z = np.vstack([each.T for each in inputs])  # (columns, paths)
+        columns, paths = z.shape
+        sizes = [np.broadcast_to(scale, each.shape[1]) for scale, each in zip(context.scales, inputs, strict=True)]
+        nudges = _NUDGE * (abs(z) + np.concatenate(sizes)[:, None])
+
+        nudged = np.empty((columns, 2, columns, paths))  # the column, up or down, the column nudged, the path
+        nudged[:] = z[:, None, None]
+        each = np.arange(columns)
+        nudged[each, 0, each] += nudges
+        nudged[each, 1, each] -= nudges
+        ends = np.cumsum([array.shape[1] for array in inputs])[:-1]
+        outputs = context.function(*(part.T for part in np.split(nudged.reshape(columns, -1), ends)))
+
+        outputs = outputs.T.reshape(-1, 2, columns, paths)
+        weights = _array(output_gradient[0]).reshape(paths, -1).T
+        gradient = np.einsum("ojp,op->jp", outputs[:, 0] - outputs[:, 1], weights) / (2 * nudges)
+        return None, None, *(torch.from_numpy(part.T) for part in np.split(gradient, ends))
+
+
+def _array(tensor: torch.Tensor) -> Array:
+    return tensor.detach().numpy().astype(float, copy=False)

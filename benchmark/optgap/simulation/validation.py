@@ -1,0 +1,129 @@
+"""Playing the validation paths. The learner gets the payoff that its track allows, and the ledger the exact regret."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from optgap.contracts.game import Array, Game, Step
+from optgap.contracts.observation import Policy
+from optgap.contracts.tracks import allows
+from optgap.errors import DivergedError
+from optgap.hashing import digest
+from optgap.simulation.episodes import Episodes
+from optgap.simulation.ledger import ROUNDS, VALIDATE, VALIDATION_ENV, Ledger
+from optgap.simulation.noise import path_noise
+from optgap.simulation.openings import Opening, opening_actions
+from optgap.simulation.rollout import Move, best_move, score
+from optgap.simulation.sample import Sample, plain_sample
+from optgap.simulation.seeding import globals_restored
+from optgap.simulation.streams import Streams
+
+VALIDATION_STEPS = 250_000
+
+
+def validation_sample(game: Game) -> Sample:
+    return plain_sample("validation", max(1, VALIDATION_STEPS // game.steps))
+
+
+def validate(game: Game, policy: Policy, access: str, seed: int, ledger: Ledger) -> float:
+    """One round. A policy that diverges gets −inf, so that training can go on to a better one."""
+    sample = validation_sample(game)
+    ledger.add(ROUNDS, 1)
+    ledger.require_validation(game.steps)
+    ledger.add(VALIDATE, sample.paths * game.steps)
+    opening = Opening(game)
+    move = _move(game, access)
+    try:
+        with globals_restored():
+            scored = score(game, policy, sample, seed=seed, oracle=access == "oracle", move=move, watchers=[opening])
+    except DivergedError:
+        if not len(opening.actions):  # the game has not moved yet, so the fault is the policy's own
+            raise
+        return -np.inf
+    payoff = float(scored.per_path["realised"].mean())
+    ledger.note("round", payoff=payoff, opening=digest([opening.actions.tobytes()]))
+    if game.optimum is not None:
+        ledger.note("regret", value=float(scored.per_path["loss"].mean()))
+    return payoff
+
+
+def chosen_checkpoint(game: Game, policy: Policy, ledger: Ledger) -> int | None:
+    """The training steps at which this very policy was validated, if it was."""
+    rounds = list(ledger.notes("round"))
+    if not rounds:
+        return None
+    terms = ledger.terms
+    try:
+        actions = opening_actions(
+            game, policy, next(validation_sample(game).batches()), terms.seed, terms.access == "oracle"
+        )
+    except ValueError:  # as when it is no policy for a batch of that size
+        return None
+    matching = [each for each in rounds if each["opening"] == digest([actions.tobytes()])]
+    return max(matching, key=lambda each: each["payoff"])["transitions"] if matching else None
+
+
+def _move(game: Game, access: str) -> Move:
+    """A move whose `realised` is the learner's estimate of the payoff, and whose loss is the exact regret.
+
+    From `nominal` up the estimate has less noise: it takes off the surprise that the nominal model would have had
+    from the same noise. That surprise has mean zero however wrong the model is.
+    """
+    model = game.model
+    knows_value = allows(access, "nominal") and model.gives("lookahead")
+    assess = best_move(game)
+    loss_of = game.quickest("loss") if game.optimum is not None else None
+    optimum_a_step = (game.optimum or 0.0) / game.steps
+
+    def with_true_value(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        next_state, _, loss, _ = assess(step, state, action, noise)
+        return next_state, optimum_a_step - loss, loss, action
+
+    def with_rewards(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        next_state, reward, *_ = game.step(step, state, action, noise)
+        if knows_value:
+            believed_state, believed_reward, *_ = model.step(step, state, action, noise)
+            expected = np.add(*model.lookahead(step, state, action))
+            reward = reward - (believed_reward + model.value(step + 1, believed_state) - expected)
+        return next_state, reward, loss_of(step, state, action) if loss_of else -reward, action
+
+    return with_true_value if knows_value and game.nominal is None else with_rewards
+
+
+class ValidationEpisodes(Episodes):
+    """One episode at a time, on each validation path in turn. Its steps count as validation."""
+
+    def __init__(self, game: Game, streams: Streams, reward: str | None, scaled: bool) -> None:
+        super().__init__(game, 1, streams, reward, scaled)
+        self._ledger = streams.ledger
+        self._paths = validation_sample(game).paths
+        self._next_path = 0
+        self._loss_of = game.quickest("loss") if game.optimum is not None else None
+
+    def seed(self, seed: int | Sequence[int | None] | None, envs: Array | None = None) -> None:
+        """A seed only says which path comes next."""
+        given: Any = seed
+        if given is not None:
+            self._next_path = int(given) % self._paths
+
+    def restart(self, envs: Array | None = None) -> None:
+        self._draws = list(path_noise("validation", self._next_path, 1, self.game.noises, self.game.steps + 1))[::-1]
+        self._next_path = (self._next_path + 1) % self._paths
+        self._regret = 0.0
+        super().restart()
+
+    def noise(self, envs: Array | None = None) -> Array:
+        return self._draws.pop()
+
+    def charge(self, steps: int) -> None:
+        self._ledger.add(VALIDATION_ENV, steps)
+        self._ledger.require_validation(self.game.steps)
+
+    def transition(self, clock: Step, state: Array, action: Array, envs: Array | None) -> tuple[Array, Array]:
+        outcome = super().transition(clock, state, action, envs)
+        if self._loss_of:
+            self._regret += self._loss_of(clock, state, action).item()
+            if not self._draws:
+                self._ledger.note("regret", value=self._regret)
+        return outcome

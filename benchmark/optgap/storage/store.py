@@ -1,0 +1,242 @@
+"""A result folder. A result is written once, under a name of its own, so that runs can share a folder."""
+
+import re
+import shutil
+import time
+import uuid
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from optgap import limits
+from optgap.errors import InputError
+from optgap.hashing import digest
+from optgap.storage.files import own_folder, write_atomically
+from optgap.storage.records import DamagedError, Manifest, Result, RowPlan, decode, from_json, to_json
+
+PACK = "results.zip"
+"""A folder's `runs` and `jobs` may be in this archive, as a published board's are."""
+_RESULT_NAME = re.compile(r"([0-9a-f]{20})-(\d{1,4})-([0-9a-f]{16})[0-9a-f]{6}\.result")
+_MANIFEST_NAME = re.compile(r"[0-9a-f]{20}\.run")
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    """`path` is where it is or, if it is packed or only in memory, would be. `content` reads its bytes."""
+
+    result: Result
+    path: Path
+    content: Callable[[], bytes]
+
+    @property
+    def moment(self) -> int:
+        return _moment(self.path.name)
+
+    @property
+    def files(self) -> Path:
+        return self.path.with_suffix(".files")
+
+    @property
+    def log(self) -> Path:
+        return self.path.with_suffix(".log")
+
+    @property
+    def failed(self) -> bool:
+        return self.result.status == "failed"
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._decoded: dict[str, StoredResult | None] = {}
+        self._pack = self._open_pack()
+        self.refresh()
+
+    def _open_pack(self) -> zipfile.ZipFile | None:
+        if not (self.folder / PACK).is_file():
+            return None
+        try:
+            return zipfile.ZipFile(self.folder / PACK)
+        except zipfile.BadZipFile:
+            raise InputError(f"{str(self.folder / PACK)!r} is damaged; fetch it again, or remove it") from None
+
+    def refresh(self) -> None:
+        """Notice the results that other processes have written."""
+        self._names: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for name in sorted(self._listing("jobs"), reverse=True):
+            if parts := _RESULT_NAME.fullmatch(name):
+                self._names[parts[1]][int(parts[2])].append(name)
+
+    def _listing(self, part: str) -> set[str]:
+        loose = {path.name for path in (self.folder / part).glob("*")}
+        packed = self._pack.namelist() if self._pack else []
+        return loose | {name.removeprefix(f"{part}/") for name in packed if name.startswith(f"{part}/")}
+
+    def _read(self, part: str, name: str) -> bytes:
+        """A file's bytes, or none if it can't be had."""
+        path = self.folder / part / name
+        if path.is_file():
+            return path.read_bytes()
+        with suppress(KeyError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
+            if self._pack and self._pack.getinfo(f"{part}/{name}").file_size <= limits.PACKED_FILE_BYTES:
+                return self._pack.read(f"{part}/{name}")
+        return b""
+
+    def history(self, row: RowPlan) -> dict[int, list[StoredResult]]:
+        """Each seed's whole results, the newest first. A damaged one is as good as absent."""
+        for name in {name for names in self._names[row.key].values() for name in names} - self._decoded.keys():
+            path = self.folder / "jobs" / name
+            content = partial(self._read, "jobs", name)
+            self._decoded[name] = None
+            with suppress(DamagedError):
+                self._decoded[name] = StoredResult(decode(content(), str(path), row.paths), path, content)
+        return {
+            seed: [stored for name in names if (stored := self._decoded[name])]
+            for seed, names in self._names[row.key].items()
+        }
+
+    def current(self, row: RowPlan) -> dict[int, StoredResult]:
+        """For each seed, its newest good result that still stands; without one, its failure if that came last."""
+        history = self.history(row)
+        good = {
+            seed: [stored for stored in results if not stored.failed and stored.path.name not in row.stale]
+            for seed, results in history.items()
+        }
+        standing = _without_superseded(good)
+        failures = {seed: results[0] for seed, results in history.items() if results and results[0].failed}
+        return failures | standing
+
+    def save(
+        self, row: RowPlan, seed: int, result: bytes, log: bytes, files: Mapping[str, bytes], made: int | None = None
+    ) -> StoredResult:
+        earlier = self._names[row.key][seed]
+        # Later than any result already here, even one from a machine whose clock runs ahead.
+        moment = max([made or time.time_ns(), *(_moment(name) + 1 for name in earlier[:1])])
+        path = own_folder(self.folder / "jobs") / result_name(row, seed, moment)
+        stored = StoredResult(decode(result, str(path), row.paths), path, path.read_bytes)
+        try:
+            for name, content in files.items():
+                (stored.files / name).parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(stored.files / name, content)
+            if log:
+                write_atomically(stored.log, log)
+            write_atomically(path, result)  # last, so that a result never lacks its files
+        except OSError:
+            shutil.rmtree(stored.files, ignore_errors=True)
+            raise
+        self._decoded[path.name] = stored
+        earlier.insert(0, path.name)
+        return stored
+
+    def next_start(self) -> int:
+        """Now, or just after the latest run here if that one's clock ran ahead."""
+        starts = [manifest.started_ns + 1 for manifest in self._manifests().values() if manifest]
+        return max([time.time_ns(), *starts])
+
+    def record(self, manifest: Manifest, share: str = "") -> None:
+        """Note that these rows are now the latest asked for. `share` tells a run's shards apart."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        own_folder(self.folder / "jobs")
+        path = own_folder(self.folder / "runs") / _manifest_name(manifest.rows, share)
+        write_atomically(path, to_json(manifest).encode())
+
+    def last_time(self, rows: list[RowPlan], share: str) -> Manifest | None:
+        """The record of the last run that asked for just this."""
+        return self._manifest(_manifest_name(rows, share))
+
+    @property
+    def has_runs(self) -> bool:
+        return any(map(_MANIFEST_NAME.fullmatch, self._listing("runs")))
+
+    def rows(self) -> list[RowPlan]:
+        """Every row in the folder as its latest run had it, with any further seeds that still stand."""
+        manifests = self._manifests()
+        if not manifests:
+            problem = "holds no optgap results" if self.folder.is_dir() else "is not a folder"
+            raise InputError(f"{str(self.folder)!r} {problem}")
+        if damaged := [self.folder / "runs" / name for name, manifest in manifests.items() if manifest is None]:
+            # Passing over it could bring back an older run's rows as if they were the latest.
+            raise InputError(f"{str(damaged[0])!r} is damaged; repeat the run that wrote it, or remove the file")
+        latest = {}
+        for manifest in sorted(filter(None, manifests.values()), key=lambda manifest: manifest.started_ns):
+            for row in manifest.rows:
+                latest[self.identity(row)] = replace(row, started_ns=row.started_ns or manifest.started_ns)
+        return [replace(row, seeds=self._seeds(row)) for row in latest.values()]
+
+    def identity(self, row: RowPlan) -> tuple[object, ...]:
+        history = {} if row.trains else self.history(row)
+        return row_identity(row, [stored for results in history.values() for stored in results])
+
+    def _seeds(self, row: RowPlan) -> int:
+        current = self.current(row)
+        seeds = row.seeds
+        while seeds in current and not current[seeds].failed:
+            seeds += 1
+        return seeds
+
+    def _manifests(self) -> dict[str, Manifest | None]:
+        return {name: self._manifest(name) for name in sorted(self._listing("runs")) if _MANIFEST_NAME.fullmatch(name)}
+
+    def _manifest(self, name: str) -> Manifest | None:
+        with suppress(DamagedError):
+            return from_json(Manifest, self._read("runs", name), str(self.folder / "runs" / name))
+        return None
+
+
+def row_identity(row: RowPlan, results: list[StoredResult]) -> tuple[object, ...]:
+    """What makes two rows one, so that the later displaces the earlier."""
+    uses_budget = row.trains or any(stored.result.transitions for stored in results)
+    return row.split, row.scenario, row.controller, row.train_on, row.paths, row.budget if uses_budget else None
+
+
+def result_name(row: RowPlan, seed: int, moment: int) -> str:
+    return f"{row.key}-{seed}-{moment:016x}{uuid.uuid4().hex[:6]}.result"
+
+
+def _without_superseded(good: dict[int, list[StoredResult]]) -> dict[int, StoredResult]:
+    """Each seed's newest result, unless it dates from before a change.
+
+    If a seed gives other figures when it is run again, something changed that no record shows. The other seeds'
+    earlier results are then of another controller, unless they too have been replaced since.
+    """
+    changes = {
+        newer.path: (older.result.run_ns, newer.result.run_ns)
+        for results in good.values()
+        for newer, older in zip(results, results[1:], strict=False)
+        if not same_figures(newer.result, older.result)
+    }
+
+    def stands(results: list[StoredResult]) -> bool:
+        made = results[0].result.run_ns
+        was_replaced = any(stored.path in changes for stored in results)
+        return all(made >= after or (was_replaced and made > before) for before, after in set(changes.values()))
+
+    return {seed: results[0] for seed, results in good.items() if results and stands(results)}
+
+
+def same_figures(first: Result, second: Result) -> bool:
+    """Whether the plain paths' losses agree, up to what one processor rounds unlike another."""
+    if "ok" not in (first.status, second.status) or first.status != second.status:
+        return first.status == second.status
+    rounding = resolution(first.arrays["path.realised"])
+    return np.allclose(first.arrays["path.loss"], second.arrays["path.loss"], rtol=1e-9, atol=rounding)
+
+
+def resolution(realised: np.ndarray) -> float:
+    """The least difference in payoff that is not rounding, from the size of the payoffs themselves."""
+    return 1e-11 * float(abs(realised).mean())
+
+
+def _manifest_name(rows: list[RowPlan], share: str) -> str:
+    return digest([share, *(f"{row.key} {row.seeds} {row.scenario} {row.controller}" for row in rows)]) + ".run"
+
+
+def _moment(name: str) -> int:
+    return int(name.split("-")[2][:16], 16)

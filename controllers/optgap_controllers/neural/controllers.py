@@ -1,0 +1,202 @@
+"""The learners' names and options. Every PPO variant is one trainer with other choices."""
+
+from __future__ import annotations
+
+from typing import Annotated, ClassVar
+
+from annotated_types import Ge, Le
+
+import optgap
+from optgap import Count, NonNegative, Positive
+from optgap_controllers.neural.settings import Network, PPOSettings, Settings, Shaping
+from optgap_controllers.tracking import missing, state_count
+
+Share = Annotated[float, Ge(0), Le(1)]
+_LARGEST_ROLLOUT = 2**21
+_MOST_STATES = 64
+_SECONDS_A_PASS = {"ffnn": 0.6e-6, "lstm": 2e-6, "linear": 0.8e-6}  # over one transition
+
+
+class Neural(optgap.Controller):
+    """What PPO and the supervised actors share."""
+
+    filtered: ClassVar[bool] = False
+    """Whether the network is fed the nominal filter's estimate of the state, in place of the fields."""
+    residual: ClassVar[bool] = False
+    """Whether the network corrects the nominal analytic policy."""
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    network: Annotated[Network, "ffnn, lstm, or linear in the state with gains that vary smoothly in time"] = "ffnn"
+    hidden: Annotated[Count, Le(4096), "the units of a layer"] = 64
+    degree: Annotated[int, Ge(0), Le(40), "of the linear network's gains, as Chebyshev series in time"] = 7
+    time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
+    drop: Annotated[tuple[str, ...], "fields to hide from the networks, as in drop=[price]"] = ()
+    envs: Annotated[Count, Le(8192), "the environments played side by side"] = 256
+    rollout_steps: Annotated[Count, "the steps of each environment between updates"] = 64
+    chunk_steps: Annotated[Count, "the steps through which an LSTM is trained at a time"] = 16
+    epochs: Annotated[Count, "the passes over each rollout"] = 2
+    minibatch: Annotated[int, Ge(2), "the transitions in one gradient step"] = 4096
+    learning_rate: Annotated[Positive, "Adam's at the start; it falls linearly to 0"] = 3e-3
+    exploration: Annotated[Positive, "the deviation of the action's noise at the start, in action scales"] = 3.0
+    final_exploration: Annotated[
+        Positive | None, "the same at the end, reached geometrically; none lets PPO learn it"
+    ] = 1.5
+    validations: Annotated[
+        Annotated[Count, Le(199)] | None,
+        "the rounds after the first; none gives one for each 125,000 transitions, 2 to 16",
+    ] = None
+
+    def __init__(self, **options: object) -> None:
+        super().__init__(**options)
+        if not 2 <= self.envs * self.rollout_steps <= _LARGEST_ROLLOUT:
+            raise optgap.InputError(f"envs × rollout_steps must be from 2 to {_LARGEST_ROLLOUT:,}")
+
+    @property
+    def has_critic(self) -> bool:
+        return False
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        if self.filtered and self.drop:
+            return "it acts on the filter's estimate of the state, so it has no field to drop"
+        if absent := [field for field in self.drop if field not in ("time", *scenario.game.fields)]:
+            return f"the game has no field {absent[0]!r} to drop; it has {', '.join(scenario.game.fields)}"
+        return missing(scenario.game.model, *self.needs)
+
+    def load(self, task: optgap.Task) -> optgap.Policy:
+        from optgap_controllers.neural.agent import restored_agent
+
+        return restored_agent(Settings.of(self), task)
+
+    def expected_seconds(self, budget: int) -> float:
+        return 1 + budget * (1 + self.epochs) * _SECONDS_A_PASS[self.network]
+
+
+class PPO(Neural):
+    """Tianshou's PPO with 2 × 64 tanh networks."""
+
+    name = "ppo-ffnn"
+    training_modules = ("optgap_controllers.neural.ppo",)
+    shaping: ClassVar[Shaping] = "none"
+    learns_remainder: ClassVar[bool] = False
+    """Whether guidance adds a fitted estimate of what the nominal value function gets wrong."""
+
+    gamma: Annotated[Share, "the discount of a step, in training"] = 1.0
+    gae_lambda: Annotated[Share, "of generalised advantage estimation; 0 looks one step ahead"] = 0.0
+    clip: Annotated[Positive, "how far the ratio of new to old likelihood may move from 1"] = 0.2
+    value_weight: Annotated[NonNegative, "the weight of the critic's loss beside the actor's"] = 0.5
+    max_grad_norm: Annotated[Positive, "the norm to which a gradient is clipped"] = 0.5
+    reward_scale: Annotated[Positive, "multiplies the reward, after the trainer has scaled it to the critic"] = 1.0
+    reward: Annotated[str | None, "another training reward of the game's, such as realised; scoring ignores it"] = None
+    normalise: Annotated[bool, "keep rescaling the inputs and the returns to what training meets"] = False
+    x: dict = {}
+
+    @property
+    def has_critic(self) -> bool:
+        """A guided learner that looks only one step ahead has the model in place of a critic."""
+        return self.shaping != "expected" or self.gamma > 0
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        names = scenario.game.reward_names()
+        if self.reward and self.reward not in names:
+            return f"the game has no reward {self.reward!r}; it has {', '.join(names) or 'no other'}"
+        return super().unsupported(scenario)
+
+    def fit(self, task: optgap.Task) -> optgap.Policy:
+        from optgap_controllers.neural.ppo import train
+
+        return train(PPOSettings.of(self), task)
+
+
+class RecurrentPPO(PPO):
+    """PPO with an LSTM of 64 units, trained through time."""
+
+    name = "ppo-lstm"
+    network = "lstm"
+
+
+class ShapedPPO(PPO):
+    """PPO on r + V(x') − V(x), with the nominal value function."""
+
+    name = "ppo-shaped"
+    access = "nominal"
+    shaping = "sampled"
+    needs = ("lookahead",)
+
+
+class ResidualPPO(PPO):
+    """PPO on a correction to the nominal analytic policy, which starts at zero."""
+
+    name = "ppo-residual"
+    access = "nominal"
+    residual = True
+    needs: ClassVar[tuple[str, ...]] = ("analytic", "infer")
+    gae_lambda = 0.95
+    learning_rate = 3e-5
+    exploration = 1.0
+    final_exploration = 1.0
+
+
+class GuidedPPO(PPO):
+    """PPO on r + E[V(x')] − V(x), with the nominal value function."""
+
+    name = "ppo-guided"
+    access = "nominal"
+    shaping = "expected"
+    needs: ClassVar[tuple[str, ...]] = ("lookahead",)
+    network = "linear"
+    gamma = 0.0
+    rollout_steps = 16
+    epochs = 1
+    minibatch = 1024
+    clip = 1.0
+    learning_rate = 0.06
+    exploration = 0.5
+    final_exploration = 0.05
+
+
+class FilteredPPO(GuidedPPO):
+    """Guided PPO that acts on the Kalman filter's estimate of the state."""
+
+    name = "ppo-filtered"
+    filtered = True
+    needs: ClassVar[tuple[str, ...]] = ("lookahead", "infer")
+
+
+class GuidedResidualPPO(FilteredPPO):
+    """A correction to the nominal analytic policy, guided by the nominal value function."""
+
+    name = "ppo-residual-guided"
+    residual = True
+    needs = ("lookahead", "infer", "analytic")
+    learns_remainder = True
+    learning_rate = 0.005
+    final_exploration = 0.3
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        if (states := state_count(scenario.game.model)) > _MOST_STATES:
+            return f"its critic fits all products of states, so it takes {_MOST_STATES} of them, not {states}"
+        return super().unsupported(scenario)
+
+
+class Supervised(Neural):
+    """PPO's feed-forward actor, trained on the nominal analytic action."""
+
+    name = "supervised-ffnn"
+    training_modules = ("optgap_controllers.neural.supervised",)
+    access = "nominal"
+    needs = ("analytic",)
+    exploration = 0.5
+    final_exploration = 0.5
+    minibatch = 1024
+
+    def fit(self, task: optgap.Task) -> optgap.Policy:
+        from optgap_controllers.neural.supervised import train
+
+        return train(Settings.of(self), task)
+
+
+class RecurrentSupervised(Supervised):
+    """PPO's recurrent actor, trained on the nominal analytic action."""
+
+    name = "supervised-lstm"
+    network = "lstm"

@@ -1,0 +1,1 @@
+"""The broker who hedges informed and uninformed clients. docs/games/broker.md gives the equations."""

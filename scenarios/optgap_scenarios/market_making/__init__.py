@@ -1,0 +1,1 @@
+"""Cartea and Jaimungal's market maker. docs/games/market-making.md gives the equations."""
