@@ -27,17 +27,17 @@ class FlatAdam:
         self._steps = 0
         parameters = list(parameters)
         self.flat = flatten(parameters)
-        self._gradient = np.zeros_like(self.flat)
+        self.gradient = np.zeros_like(self.flat)
         self._moments = np.zeros((2, len(self.flat)), self.flat.dtype)
-        for parameter, gradient in zip(parameters, _views(self._gradient, parameters), strict=True):
+        for parameter, gradient in zip(parameters, _views(self.gradient, parameters), strict=True):
             parameter.grad = gradient
 
     def zero_grad(self) -> None:
-        self._gradient.fill(0)
+        self.gradient.fill(0)
 
     def step(self) -> None:
         self._steps += 1
-        _step(self.flat, self._gradient, self._moments, self._steps, self.learning_rate, self._max_grad_norm)
+        _step(self.flat, self.gradient, self._moments, self._steps, self.learning_rate, self._max_grad_norm)
 
 
 def flatten(parameters: list[torch.Tensor]) -> Array:

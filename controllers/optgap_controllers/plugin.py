@@ -1,6 +1,8 @@
 import optgap
 from optgap_controllers import baselines
 from optgap_controllers.neural import controllers as neural
+from optgap_controllers.pathwise.controller import Pathwise
+from optgap_controllers.sac.controller import SAC
 from optgap_controllers.sysid.controller import SysidLQR
 
 
@@ -13,7 +15,7 @@ def optgap_register_controllers() -> list[type]:
         baselines.Optimal,
         baselines.Frozen,
         baselines.CertaintyEquivalent,
-        neural.PPO,
+        neural.FeedForwardPPO,
         neural.RecurrentPPO,
         neural.ShapedPPO,
         neural.ResidualPPO,
@@ -22,5 +24,7 @@ def optgap_register_controllers() -> list[type]:
         neural.GuidedPPO,
         neural.FilteredPPO,
         neural.GuidedResidualPPO,
+        SAC,
         SysidLQR,
+        Pathwise,
     ]

@@ -1,5 +1,8 @@
 """What every format says of a table: its protocol, its leaders, its cells and its notes."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from optgap.boards.board import Board
 from optgap.boards.numbers import interval, number
 from optgap.boards.overview import Group, Overview
@@ -136,6 +139,14 @@ def notes(board: Board, table: Table, row: Row) -> list[str]:
     if row.later_failure:
         found.append(f"a later rerun of the same code failed: {row.later_failure}")
     return found + list(dict.fromkeys(remark for result in row.results for remark in result.remarks))
+
+
+def names_by_note(board: Board, table: Table, rows: Iterable[Row]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for row in rows:
+        for note in notes(board, table, row):
+            names[note].append(table.name(row))
+    return names
 
 
 def overview_scale(across: Overview) -> str:

@@ -1,7 +1,6 @@
 """A board for the terminal, in 100 columns."""
 
 import textwrap
-from collections import defaultdict
 
 from tabulate import tabulate
 
@@ -47,10 +46,6 @@ def _scenario(board: Board, table: Table) -> str:
         is_new_track = row["access"] != track
         track = row["access"]
         listed.append({"track": track if is_new_track else ""} | {name: row[name] for name in row if name != "access"})
-    names_by_note = defaultdict(list)
-    for row in rows:
-        for note in cells.notes(board, table, row):
-            names_by_note[note].append(table.name(row))
     heading = [table.scenario, cells.facts(table), cells.protocol([table], board.split)]
     lines = [wrapped(heading[0]), *(wrapped(line, "  ") for line in heading[1:] if line), _grid(listed)]
     lines.append(wrapped(cells.leaders(table), hanging="  "))
@@ -59,7 +54,7 @@ def _scenario(board: Board, table: Table) -> str:
         printable(f"  {', '.join(names)}: {note}")
         if note.startswith("failed")
         else wrapped(f"{', '.join(names)}: {note}", "  ", "  ")
-        for note, names in names_by_note.items()
+        for note, names in cells.names_by_note(board, table, rows).items()
     ]
     return "\n".join(filter(None, lines))
 

@@ -78,19 +78,33 @@ def draw_sample(game: Game, split: str, paths: int) -> Sample:
     if stress is None:
         return plain_sample(split, paths)
     stressed = max(_LEAST_STRESSED, paths // _PLAIN_A_STRESSED)
-    counts = np.zeros(stress.shifts.shape)
-    np.add.at(counts, _pushes(stress, np.arange(stressed)), 1)
-
     sample = Sample(split, paths, np.ones(paths + stressed), stress)
-    weights = []
-    for batch in sample.batches():
-        projections = np.zeros((batch.size, len(stress.directions)))  # θ·ε
-        for block, directions in _beside_directions(batch.blocks(game), stress):
-            projections += np.tensordot(block, directions, axes=([0, 1], [0, 1]))
-        densities = np.exp(projections[:, :, None] * stress.shifts - stress.shifts**2 / 2)
-        weights.append(1 / (paths + (densities * counts).sum(axis=(1, 2))))
-    joined = np.concatenate(weights)
-    return replace(sample, weights=joined / joined.sum())
+    projections = [_projections(batch.blocks(game), stress) for batch in sample.batches()]
+    return replace(sample, weights=_weights(projections, stress, paths, stressed))
+
+
+def half_stressed(noise: Array, stress: Stress, first_push: int) -> tuple[Array, Array]:
+    """Whole episodes' (draws, noises, paths) noise with its second half pushed, and the paths' weights."""
+    paths = noise.shape[2]
+    plain = paths - paths // 2
+    direction, shift = _pushes(stress, first_push + np.arange(paths - plain))
+    pushed = noise.copy()
+    pushed[1:, :, plain:] += stress.directions[direction].transpose(1, 2, 0) * stress.shifts[direction, shift]
+    return pushed, _weights([_projections(iter([pushed]), stress)], stress, plain, paths - plain, first_push)
+
+
+def _projections(blocks: Iterator[Array], stress: Stress) -> Array:
+    """θ·ε, as (paths, directions)."""
+    pairs = _beside_directions(blocks, stress)
+    return sum(np.tensordot(block, directions, axes=([0, 1], [0, 1])) for block, directions in pairs)  # type: ignore[return-value]
+
+
+def _weights(projections: list[Array], stress: Stress, plain: int, stressed: int, first_push: int = 0) -> Array:
+    counts = np.zeros(stress.shifts.shape)
+    np.add.at(counts, _pushes(stress, first_push + np.arange(stressed)), 1)
+    densities = (np.exp(batch[:, :, None] * stress.shifts - stress.shifts**2 / 2) for batch in projections)
+    weights = np.concatenate([1 / (plain + (each * counts).sum(axis=(1, 2))) for each in densities])
+    return weights / weights.sum()
 
 
 def _pushes(stress: Stress, paths: Array) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from optgap.contracts.game import Array, Game
 from optgap.contracts.observation import as_actions
 from optgap.errors import DivergedError
+from optgap.simulation.sample import half_stressed
 from optgap.simulation.scaling import Scaling
 from optgap.simulation.streams import Streams
 
@@ -34,6 +35,18 @@ class Simulator:
     def noise(self, paths: int) -> torch.Tensor:
         """Fresh training noise for this many `paths`: (paths, noises) standard normals."""
         return torch.from_numpy(self._generator.standard_normal((self.noises, paths)).T)
+
+    def stressed_noise(self, paths: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Whole episodes' noise for this many `paths`, half of them pushed toward the nominal model's action limit.
+
+        Returns:
+            The noise as (1 + steps, paths, noises), with the start's first, and weights that make a mean unbiased.
+        """
+        noise = self._generator.standard_normal((1 + self._game.steps, self.noises, paths))
+        weights = np.full(paths, 1 / paths)
+        if stress := self._game.model.stress():
+            noise, weights = half_stressed(noise, stress, int(self._generator.integers(stress.shifts.size)))
+        return torch.from_numpy(noise.transpose(0, 2, 1)), torch.from_numpy(weights)
 
     def start(self, noise: torch.Tensor | int) -> torch.Tensor:
         """The first state, from `noise`, or from a number of paths to draw it for."""
@@ -73,7 +86,10 @@ class Simulator:
 
     @staticmethod
     def differentiate(
-        function: Callable[..., Array], inputs: Sequence[torch.Tensor], scales: Sequence[ArrayLike]
+        function: Callable[..., Array],
+        inputs: Sequence[torch.Tensor],
+        scales: Sequence[ArrayLike],
+        affine: bool = False,
     ) -> torch.Tensor:
         """Any smooth NumPy function of batches, such as `task.model.value`, as a differentiable torch operation.
 
@@ -82,23 +98,27 @@ class Simulator:
                 on several copies of the batch, one under another.
             inputs: its arguments.
             scales: the typical size of each argument's columns.
+            affine: whether it has one Jacobian for all rows, which is then found from the first alone.
         """
-        return _CentralDifferences.apply(function, scales, *(each.double() for each in inputs))
+        return _CentralDifferences.apply(function, scales, affine, *(each.double() for each in inputs))
 
 
 class _CentralDifferences(torch.autograd.Function):
     """∂L/∂zⱼ = Σᵢ ∂L/∂fᵢ × (fᵢ(z + h eⱼ) − fᵢ(z − h eⱼ)) / 2h, for every column j of every input at once."""
 
     @staticmethod
-    def forward(context: Any, function: Callable[..., Array], scales: Any, *inputs: torch.Tensor) -> torch.Tensor:
+    def forward(
+        context: Any, function: Callable[..., Array], scales: Any, affine: bool, *inputs: torch.Tensor
+    ) -> torch.Tensor:
         context.function = function
         context.scales = scales
+        context.affine = affine
         context.save_for_backward(*inputs)
         return torch.from_numpy(np.array(function(*map(_array, inputs)), float))
 
     @staticmethod
     def backward(context: Any, *output_gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        inputs = [_array(each) for each in context.saved_tensors]
+        inputs = [_array(each)[: 1 if context.affine else None] for each in context.saved_tensors]
         z = np.vstack([each.T for each in inputs])  # (columns, paths)
         columns, paths = z.shape
         sizes = [np.broadcast_to(scale, each.shape[1]) for scale, each in zip(context.scales, inputs, strict=True)]
@@ -113,9 +133,10 @@ class _CentralDifferences(torch.autograd.Function):
         outputs = context.function(*(part.T for part in np.split(nudged.reshape(columns, -1), ends)))
 
         outputs = outputs.T.reshape(-1, 2, columns, paths)
-        weights = _array(output_gradient[0]).reshape(paths, -1).T
-        gradient = np.einsum("ojp,op->jp", outputs[:, 0] - outputs[:, 1], weights) / (2 * nudges)
-        return None, None, *(torch.from_numpy(part.T) for part in np.split(gradient, ends))
+        jacobians = (outputs[:, 0] - outputs[:, 1]) / (2 * nudges)  # the output, the column, the path
+        weights = _array(output_gradient[0]).reshape(len(output_gradient[0]), -1).T
+        gradient = jacobians[:, :, 0].T @ weights if context.affine else np.einsum("ojp,op->jp", jacobians, weights)
+        return None, None, None, *(torch.from_numpy(part.T) for part in np.split(gradient, ends))
 
 
 def _array(tensor: torch.Tensor) -> Array:

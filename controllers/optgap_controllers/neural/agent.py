@@ -34,9 +34,7 @@ class Agent:
         else:
             self.actor = layered(random, self.inputs.size, settings.hidden, actions, gain)
         self.critic = layered(random, self.inputs.size, settings.hidden, 1, 1.0) if settings.has_critic else None
-        # A critic's output v stands for the payoff value_level + value_unit × v.
-        self.value_level = np.zeros(1)
-        self.value_unit = np.ones(1)
+        self.value_unit = np.ones(1)  # the payoff for which a critic's output of 1 stands
 
     def reset(self, paths: int) -> None:
         self.memory = np.zeros((paths, self.actor.memory_size), np.float32)
@@ -79,14 +77,13 @@ class Agent:
             raise ValueError("only a critic that has no memory and no filter can value an observation alone")
         inputs = self.inputs(obs.step, np.asarray(obs))
         output = self.critic.forward_pass(Sequences(inputs[None], np.empty(0), np.empty(0)))[0]
-        return self.value_level + self.value_unit * output[:, 0]
+        return self.value_unit * output[:, 0]
 
     def weights(self) -> Weights:
         """Views of all that training changes."""
         networks = {"actor": self.actor} | ({"critic": self.critic} if self.critic else {})
         named = {f"{role}.{name}": each for role, network in networks.items() for name, each in network.weights.items()}
-        scales = {"input_centre": self.inputs.centre, "input_scale": self.inputs.scale}
-        return named | scales | {"value_level": self.value_level, "value_unit": self.value_unit}
+        return named | {"value_unit": self.value_unit}
 
 
 def restored_agent(settings: Settings, task: optgap.Task) -> Agent:

@@ -9,9 +9,9 @@ from annotated_types import Ge, Le
 import optgap
 from optgap import Count, NonNegative, Positive
 from optgap_controllers.neural.settings import Network, PPOSettings, Settings, Shaping
+from optgap_controllers.options import Hidden, Share, Validations
 from optgap_controllers.tracking import missing, state_count
 
-Share = Annotated[float, Ge(0), Le(1)]
 _LARGEST_ROLLOUT = 2**21
 _MOST_STATES = 64
 _SECONDS_A_PASS = {"ffnn": 0.6e-6, "lstm": 2e-6, "linear": 0.8e-6}  # over one transition
@@ -27,7 +27,7 @@ class Neural(optgap.Controller):
     needs: ClassVar[tuple[str, ...]] = ()
 
     network: Annotated[Network, "ffnn, lstm, or linear in the state with gains that vary smoothly in time"] = "ffnn"
-    hidden: Annotated[Count, Le(4096), "the units of a layer"] = 64
+    hidden: Hidden = 64
     degree: Annotated[int, Ge(0), Le(40), "of the linear network's gains, as Chebyshev series in time"] = 7
     time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
     drop: Annotated[tuple[str, ...], "fields to hide from the networks, as in drop=[price]"] = ()
@@ -41,10 +41,7 @@ class Neural(optgap.Controller):
     final_exploration: Annotated[
         Positive | None, "the same at the end, reached geometrically; none lets PPO learn it"
     ] = 1.5
-    validations: Annotated[
-        Annotated[Count, Le(199)] | None,
-        "the rounds after the first; none gives one for each 125,000 transitions, 2 to 16",
-    ] = None
+    validations: Validations = None
 
     def __init__(self, **options: object) -> None:
         super().__init__(**options)
@@ -72,9 +69,8 @@ class Neural(optgap.Controller):
 
 
 class PPO(Neural):
-    """Tianshou's PPO with 2 × 64 tanh networks."""
+    """What all PPO variants share. These defaults suit those that have a model to lean on."""
 
-    name = "ppo-ffnn"
     training_modules = ("optgap_controllers.neural.ppo",)
     shaping: ClassVar[Shaping] = "none"
     learns_remainder: ClassVar[bool] = False
@@ -82,13 +78,12 @@ class PPO(Neural):
 
     gamma: Annotated[Share, "the discount of a step, in training"] = 1.0
     gae_lambda: Annotated[Share, "of generalised advantage estimation; 0 looks one step ahead"] = 0.0
+    critic_lambda: Annotated[Share | None, "the same for the critic's targets; none takes gae_lambda"] = None
     clip: Annotated[Positive, "how far the ratio of new to old likelihood may move from 1"] = 0.2
     value_weight: Annotated[NonNegative, "the weight of the critic's loss beside the actor's"] = 0.5
     max_grad_norm: Annotated[Positive, "the norm to which a gradient is clipped"] = 0.5
     reward_scale: Annotated[Positive, "multiplies the reward, after the trainer has scaled it to the critic"] = 1.0
     reward: Annotated[str | None, "another training reward of the game's, such as realised; scoring ignores it"] = None
-    normalise: Annotated[bool, "keep rescaling the inputs and the returns to what training meets"] = False
-    x: dict = {}
 
     @property
     def has_critic(self) -> bool:
@@ -105,6 +100,22 @@ class PPO(Neural):
         from optgap_controllers.neural.ppo import train
 
         return train(PPOSettings.of(self), task)
+
+
+class FeedForwardPPO(PPO):
+    """Tianshou's PPO with 2 × 64 tanh networks."""
+
+    name = "ppo-ffnn"
+    time_inputs = False
+    envs = 64
+    rollout_steps = 128
+    epochs = 3
+    minibatch = 512
+    learning_rate = 1.5e-3
+    exploration = 1.5
+    final_exploration = None
+    gae_lambda = 0.7
+    critic_lambda = 1.0
 
 
 class RecurrentPPO(PPO):

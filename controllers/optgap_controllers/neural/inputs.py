@@ -19,7 +19,6 @@ class Inputs:
     """With `time_inputs`, the time to go is also given on a log scale, and each field again divided by it.
 
     The best gain on an inventory grows like 1 / (time to go), which a small network can't build by itself.
-    `centre` and `scale` are the fields', and training may change them in place.
     """
 
     def __init__(self, settings: Settings, task: optgap.Task) -> None:
@@ -32,8 +31,8 @@ class Inputs:
             self._columns = np.array([i for i, field in enumerate(task.fields) if field not in dropped], int)
             centre = task.observation_centre
             scale = task.observation_scale
-        self.centre = centre[self._columns].astype(float)
-        self.scale = scale[self._columns].astype(float)
+        self._centre = centre[self._columns].astype(float)
+        self._scale = scale[self._columns].astype(float)
 
         to_go = np.zeros(task.steps + 1) if "time" in settings.drop else np.linspace(1, 0, task.steps + 1)
         clocks = [1 - 2 * to_go]
@@ -44,13 +43,12 @@ class Inputs:
             clocks.append(1 + np.log(to_go + _LOG_OFFSET) / 2)
             self._urgency = _URGENT_BELOW / (to_go + _URGENCY_OFFSET)
         self._clocks = np.column_stack(clocks)
-        self.fields = slice(len(clocks), len(clocks) + len(self._columns))
-        self.size = self.fields.stop + (len(self._columns) if len(self._urgency) else 0)
+        self.size = len(clocks) + len(self._columns) * (2 if len(self._urgency) else 1)
 
     def __call__(self, step: Step, figures: Array) -> Array:
         """(paths, size) inputs, from the observations or the estimated states."""
         steps = np.array(step, np.int64, ndmin=1, copy=None)
-        return _inputs(steps, figures, self._columns, self.centre, self.scale, self._clocks, self._urgency, self.size)
+        return _inputs(steps, figures, self._columns, self._centre, self._scale, self._clocks, self._urgency, self.size)
 
 
 @optgap.kernel()

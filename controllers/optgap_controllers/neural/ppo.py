@@ -31,64 +31,38 @@ class Trainer:
         self.updater = Updater(settings, self.agent, self.exploration)
         self.remainder = Remainder(task, self.collector.random) if settings.learns_remainder else None
         self._critic_memory = np.zeros((settings.envs, self.agent.actor.memory_size), np.float32)
-        self._rollouts = 0
+        self._is_first_rollout = True
 
     def iterate(self, progress: float, log: bool = False) -> None:
         rollout = self.collector.collect(self.exploration.deviation(progress))
         self.updater.update(self.minibatches(rollout, log), self.settings.learning_rate * (1 - progress))
-        x = self.settings.x
-        if x.get("obs"):
-            inputs = self.agent.inputs
-            seen = rollout.inputs[::4, :, inputs.fields].reshape(-1, len(inputs.scale)).astype(float)
-            rate = max(1 / self._rollouts, x["obs"])
-            mean = rate * seen.mean(0) * x.get("cen", 1)
-            var = (1 - rate) + rate * (seen**2).mean(0) - mean**2
-            var = np.maximum(var, 0.01)
-            inputs.centre += mean * inputs.scale
-            inputs.scale[:] = np.maximum(
-                inputs.scale * np.sqrt(var), x.get("floor", 0.1) * self.task.observation_scale[1:]
-            )
 
     def minibatches(self, rollout: Rollout, log: bool = False) -> Minibatches:
         settings = self.settings
         agent = self.agent
-        x = settings.x
         rewards = training_rewards(settings, self.task, rollout)
         if self.remainder:
             rewards = self.remainder.guide(rollout, rewards)
         if log:
-            self.task.log(
-                reward_deviation=rewards.std(), exploration=self.exploration.log_deviation.exp().mean().item()
-            )
-        if self._rollouts == 0 or agent.critic is None:
+            self.task.log(reward_deviation=rewards.std())
+        if self._is_first_rollout or agent.critic is None:
             agent.value_unit[0] = self._typical_return(rewards) / settings.reward_scale
-        self._rollouts += 1
+        self._is_first_rollout = False
         values = np.zeros(rollout.starts.shape)
         memories = [rollout.memories]
         if agent.critic:
             outputs, critic_memories = self._critic_outputs(agent.critic, rollout)
-            values = agent.value_level + agent.value_unit * outputs
+            values = agent.value_unit * outputs
             memories.append(critic_memories)
-        advantage = advantages(rewards, values, rollout.starts[1:], settings.gamma, settings.gae_lambda)
-        returns = advantage + values[:-1]
-        if x.get("vlam") is not None:
-            returns = advantages(rewards, values, rollout.starts[1:], settings.gamma, x["vlam"]) + values[:-1]
-        if x.get("pop") and agent.critic:
-            rate = x["pop"]
-            level = (1 - rate) * agent.value_level + rate * returns.mean()
-            unit = (1 - rate) * agent.value_unit + rate * returns.std() / x.get("rng", 1) / settings.reward_scale
-            w = agent.critic.weights
-            w["head"] *= agent.value_unit / unit
-            w["head_bias"][:] = (w["head_bias"] * agent.value_unit + agent.value_level - level) / unit
-            agent.value_level[:] = level
-            agent.value_unit[:] = unit
+        ended = rollout.starts[1:]
+        advantage = advantages(rewards, values, ended, settings.gamma, settings.gae_lambda)
+        returns = values[:-1] + advantage
+        if settings.critic_lambda is not None:
+            returns = values[:-1] + advantages(rewards, values, ended, settings.gamma, settings.critic_lambda)
         with torch.no_grad():
             explored = Gaussian(torch.from_numpy(rollout.mean), self.exploration.log_deviation)
             log_probability = explored.log_prob(torch.from_numpy(rollout.sampled)).numpy()
-        targets = (returns - agent.value_level) / agent.value_unit
-        if x.get("aclip"):
-            advantage = advantage.clip(*(np.median(advantage) + np.array([-1, 1]) * x["aclip"] * advantage.std()))
-        columns = [rollout.sampled, log_probability, advantage / agent.value_unit, targets]
+        columns = [rollout.sampled, log_probability, advantage / agent.value_unit, returns / agent.value_unit]
         return Minibatches(rollout, memories, [column.astype(np.float32) for column in columns], self.collector.random)
 
     def _typical_return(self, rewards: Array) -> float:

@@ -1,14 +1,16 @@
 """All that the trainers are told. They know no controller class; controllers.py says what each setting means."""
 
-from dataclasses import dataclass, fields
-from typing import Literal, Self
+from dataclasses import dataclass
+from typing import Literal
+
+from optgap_controllers.options import FromOptions
 
 Network = Literal["ffnn", "lstm", "linear"]
 Shaping = Literal["none", "sampled", "expected"]
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(FromOptions):
     """Of the actor, its rollouts and its optimiser."""
 
     filtered: bool
@@ -29,10 +31,6 @@ class Settings:
     final_exploration: float | None
     validations: int | None
 
-    @classmethod
-    def of(cls, options: object) -> Self:
-        return cls(**{field.name: getattr(options, field.name) for field in fields(cls)})
-
 
 @dataclass(frozen=True)
 class PPOSettings(Settings):
@@ -40,10 +38,9 @@ class PPOSettings(Settings):
     learns_remainder: bool
     gamma: float
     gae_lambda: float
+    critic_lambda: float | None
     clip: float
     value_weight: float
     max_grad_norm: float
     reward_scale: float
     reward: str | None
-    normalise: bool
-    x: dict

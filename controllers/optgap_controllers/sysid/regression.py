@@ -21,67 +21,91 @@ def time_basis(steps: int, degree: int) -> Array:
     return np.column_stack([smooth, np.arange(steps) == 0, np.arange(steps) == steps - 1])
 
 
-def fit(
-    grams: Array, basis: Array, samples: int, regressors: list[int], target: int, doubt: Array | float = 1.0
-) -> tuple[Array, Array]:
-    """Regress one variable on others. Returns the series, which times the basis gives each step's
-    coefficients, and the steps' weights.
+class Regression:
+    """Regresses one variable on others. A term is a regressor times a function of the basis.
 
-    `grams` is (steps, variables, variables): each step's sums of products over `samples` paths. A term is a
-    regressor times a basis function, and is kept only if it lowers the BIC. A second pass weights the steps
-    by the inverse of the variance that the first one left. `doubt` multiplies the evidence that each
-    regressor needs.
+    `grams` is (steps, variables, variables): each step's sums of products over `paths` paths.
     """
-    inner, cross = grams[:, regressors][:, :, regressors], grams[:, regressors, target]
-    total = grams[:, target, target]
-    series, weights = np.zeros((basis.shape[1], len(regressors))), np.ones(len(grams))
-    for _ in range(2 if total.any() else 0):
-        series = _select(inner, cross, total, basis, weights, samples * len(grams), doubt)
-        fitted = basis @ series
-        left = total - 2 * (fitted * cross).sum(axis=1) + np.einsum("ki,kij,kj->k", fitted, inner, fitted)
-        left = np.maximum(left, 0)
-        weights = 1 / (left + _LEAST_VARIANCE * left.mean() + _EXACT * total.mean())
-    return series, weights
+
+    def __init__(self, grams: Array, basis: Array, paths: int, regressors: list[int], target: int) -> None:
+        self._basis = basis
+        self._samples = paths * len(grams)
+        self._xx = grams[:, regressors][:, :, regressors]
+        self._xy = grams[:, regressors, target]
+        self._yy = grams[:, target, target]
+
+    def fit(self, doubt: Array | float) -> tuple[Array, Array]:
+        """The series, which times the basis gives each step's coefficients, and the steps' weights.
+
+        A term is kept only if it lowers the Bayesian information criterion, whose price `doubt` multiplies for each
+        regressor. A second pass weights the steps by the inverse of the variance that the first one left.
+        """
+        series = np.zeros((self._basis.shape[1], self._xy.shape[1]))
+        weights = np.ones(len(self._yy))
+        for _ in range(2 if self._yy.any() else 0):
+            series = self._select(weights, doubt)
+            fitted = self._basis @ series
+            squares = (
+                self._yy - 2 * (fitted * self._xy).sum(axis=1) + np.einsum("ki,kij,kj->k", fitted, self._xx, fitted)
+            )
+            squares = np.maximum(squares, 0)
+            weights = 1 / (squares + _LEAST_VARIANCE * squares.mean() + _EXACT * self._yy.mean())
+        return series, weights
+
+    def _select(self, weights: Array, doubt: Array | float) -> Array:
+        """Forward selection by an incremental Cholesky factor, then backward elimination.
+
+        All candidates are scaled to unit norm. `covariance` and `variance` are each one's with the target and with
+        itself, once the chosen terms are projected out, so adding it explains covariance² / variance.
+        """
+        basis = self._basis
+        shape = (basis.shape[1], self._xy.shape[1])
+        weighted_basis = basis.T * weights
+        norms = np.sqrt((weighted_basis * basis.T) @ np.einsum("kii->ki", self._xx)).ravel()
+        norms[norms == 0] = np.inf
+        moments = (weighted_basis @ self._xy).ravel() / norms
+        covariance = moments.copy()
+        variance = np.isfinite(norms).astype(float)
+        residual = float(weights @ self._yy)
+        rounding = _EXACT * residual
+        price = np.broadcast_to(doubt, shape).ravel() * np.log(self._samples) / self._samples
+        preference = np.repeat(1 / (1 + _SLOW_TO_VARY * np.arange(shape[0])), shape[1])
+
+        factor = np.zeros((_MOST_TERMS, len(norms)))
+        chosen: list[int] = []
+        while len(chosen) < min(_MOST_TERMS, self._samples // 2):
+            explained = np.where(variance > _INDEPENDENT, covariance**2 / np.maximum(variance, _INDEPENDENT), 0)
+            pays = explained > price * residual + rounding
+            if not pays.any():
+                break
+            term = int((explained * preference * pays).argmax())
+            function, regressor = divmod(term, shape[1])
+            column = (weighted_basis @ (basis[:, function, None] * self._xx[:, regressor])).ravel() / (
+                norms * norms[term]
+            )
+            earlier = factor[: len(chosen)]
+            pivot = np.sqrt(variance[term])
+            row = factor[len(chosen)] = (column - earlier[:, term] @ earlier) / pivot
+            covariance = covariance - row * covariance[term] / pivot
+            variance = variance - row**2
+            residual = max(0.0, residual - explained[term])
+            chosen.append(term)
+
+        root = factor[: len(chosen), chosen]
+        series = _without_needless_terms(np.array(chosen, int), root, moments, price * residual + rounding)
+        return (series / norms).reshape(shape)
 
 
-def _select(
-    inner: Array, cross: Array, total: Array, basis: Array, weights: Array, samples: int, doubt: Array | float
-) -> Array:
-    """Add the best term while one helps, then drop those that later ones made needless."""
-    functions, regressors = basis.shape[1], cross.shape[1]
-    weighted = basis.T * weights
-    norms = np.sqrt((weighted * basis.T) @ np.einsum("kii->ki", inner)).ravel()
-    norms[norms == 0] = np.inf
-    moments = (weighted @ cross).ravel() / norms
-    # An incremental Cholesky factor: `left` and `room` are what the chosen terms leave of each candidate.
-    left, room = moments.copy(), np.isfinite(norms).astype(float)
-    factor = np.zeros((_MOST_TERMS, len(norms)))
-    chosen: list[int] = []
-    residual = float(weights @ total)
-    exact = _EXACT * residual
-    price = np.broadcast_to(doubt, (functions, regressors)).ravel() * np.log(samples) / samples
-    preference = np.repeat(1 / (1 + _SLOW_TO_VARY * np.arange(functions)), regressors)
-    while len(chosen) < min(_MOST_TERMS, samples // 2):
-        gains = np.where(room > _INDEPENDENT, left**2 / np.maximum(room, _INDEPENDENT), 0)
-        term = int((gains * preference * (gains > price * residual + exact)).argmax())
-        if gains[term] <= price[term] * residual + exact:
-            break
-        function, regressor = divmod(term, regressors)
-        column = (weighted @ (basis[:, function, None] * inner[:, regressor])).ravel() / (norms * norms[term])
-        earlier, pivot = factor[: len(chosen)], np.sqrt(room[term])
-        factor[len(chosen)] = row = (column - earlier[:, term] @ earlier) / pivot
-        left, room = left - row * left[term] / pivot, room - row**2
-        residual = max(0.0, residual - gains[term])
-        chosen.append(term)
-    terms, root = np.array(chosen, int), factor[: len(chosen), chosen]
-    series = np.zeros(len(norms))
+def _without_needless_terms(terms: Array, root: Array, moments: Array, prices: Array) -> Array:
+    """Every candidate's coefficient, after dropping the chosen terms that later ones made needless."""
+    series = np.zeros(len(moments))
     while len(terms):
         inverse = np.linalg.inv(root)
         coefficients = inverse @ (inverse.T @ moments[terms])
-        worth = coefficients**2 / (inverse**2).sum(axis=1) / (price[terms] * residual + exact)
+        worth = coefficients**2 / (inverse**2).sum(axis=1) / prices[terms]
         if worth.min() > 1:
-            series[terms] = coefficients / norms[terms]
+            series[terms] = coefficients
             break
         terms = np.delete(terms, worth.argmin())
         root = np.linalg.qr(np.delete(root, worth.argmin(), axis=1)).R
-    return series.reshape(functions, regressors)
+    return series

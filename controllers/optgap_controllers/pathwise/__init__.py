@@ -1,0 +1,1 @@
+"""Learning by gradients through the true game, as deep hedging does."""

@@ -1,0 +1,98 @@
+"""The policy, written once in torch for both training and acting.
+
+    action = the nominal analytic action + action scale × network(inputs)
+
+The inputs are the filter's estimate of the state, the same weighted toward the end of the episode, the nominal
+action, the time to go, and the surprise. A game with no filter gives its fields in place of the estimate, and one
+with no analytic policy a base action of zero.
+"""
+
+import copy
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import nn
+
+import optgap
+from optgap import Array, Step
+from optgap_controllers.checkpoints import module_weights, restore
+from optgap_controllers.pathwise.surprise import Surprise
+from optgap_controllers.tracking import state_count
+
+_URGENT_BELOW = 0.05  # of the horizon
+_LOG_OFFSET = 0.01
+_CLOCKS = 2
+
+
+class Policy:
+    def __init__(self, hidden: int, task: optgap.Task) -> None:
+        self.task = task
+        self.model = model = task.model
+        self.surprise = Surprise(task)
+        self._differentiate: Callable = task.simulator.differentiate
+        self._bounds = [torch.from_numpy(bound) for bound in model.bounds]
+        self._action_scale = torch.from_numpy(task.action_scale)
+        self._has_filter = model.gives("infer")
+        self._has_base = self._has_filter and model.gives("analytic")
+        linear = optgap.LinearQuadraticGame
+        self._is_affine = type(model).infer is linear.infer and type(model).analytic is linear.analytic
+        if self._has_filter:
+            scales = [np.broadcast_to(each, state_count(model)) for each in (model.state_centre, model.state_scale)]
+        else:
+            scales = [task.observation_centre[1:], task.observation_scale[1:]]
+        self._centre, self._scale = (torch.tensor(each, dtype=torch.float64) for each in scales)
+
+        actions = len(task.action_scale)
+        inputs = 2 * len(self._scale) + actions + _CLOCKS + self.surprise.size
+        first = nn.Linear(inputs, hidden)
+        head = nn.Linear(hidden, actions)
+        self.network = nn.Sequential(first, nn.SiLU(), nn.Linear(hidden, hidden), nn.SiLU(), head).double()
+        with torch.no_grad():
+            first.weight[:, inputs - self.surprise.size :] = 0  # so that a surprise never met in training does nothing
+            head.weight.zero_()
+            head.bias.zero_()
+
+    def reset(self, paths: int) -> None:
+        self._estimate = torch.tensor(self.model.start(np.zeros((paths, self.model.noises))), dtype=torch.float64)
+        self._action = torch.zeros(paths, len(self._action_scale), dtype=torch.float64)
+        self.surprise = copy.copy(self.surprise)  # a copy of this policy shares only its network
+        self.surprise.reset(paths)
+
+    @torch.no_grad()
+    def __call__(self, obs: optgap.Observation) -> Array:
+        return self.act(obs.step, torch.from_numpy(np.asarray(obs))).numpy()
+
+    def act(self, step: Step, observations: torch.Tensor) -> torch.Tensor:
+        """The action for a batch of observations, with time first, before it is clipped."""
+        estimate, base = self._estimate_and_base(step, observations[:, 1:])
+        seen = observations.detach().numpy()
+        to_go = 1 - seen[:, :1] / self.task.horizon
+        known = np.hstack([to_go, np.log(to_go + _LOG_OFFSET) / 2 + 1, self.surprise.slopes(seen)])
+        scaled = (estimate - self._centre) / self._scale
+        urgent = scaled * torch.from_numpy(_URGENT_BELOW / (to_go + _URGENT_BELOW))
+        inputs = torch.cat([scaled, urgent, base / self._action_scale, torch.from_numpy(known)], dim=1)
+        action = torch.addcmul(base, self._action_scale, self.network(inputs))
+        self._estimate = estimate
+        self._action = action.clamp(*self._bounds)
+        self.surprise.expect(step, seen, estimate.detach().numpy(), self._action.detach().numpy())
+        return action
+
+    def _estimate_and_base(self, step: Step, fields: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        model = self.model
+        if not self._has_filter:
+            return fields, torch.zeros_like(self._action)
+
+        def filtered(observed: Array, estimate: Array, action: Array) -> Array:
+            estimate = model.infer(step, estimate, action, observed)
+            return np.vstack([estimate.T, model.analytic(step, estimate).T if self._has_base else 0 * action.T]).T
+
+        scales = [self.task.observation_scale[1:], self._scale.numpy(), self.task.action_scale]
+        outputs = self._differentiate(filtered, [fields, self._estimate, self._action], scales, affine=self._is_affine)
+        return outputs.split([len(self._scale), len(self._action_scale)], dim=1)
+
+
+def restored_policy(hidden: int, task: optgap.Task) -> Policy:
+    policy = Policy(hidden, task)
+    restore(module_weights(policy.network), task.directory)
+    return policy

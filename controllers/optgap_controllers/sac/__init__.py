@@ -1,0 +1,1 @@
+"""Soft actor-critic, on Tianshou's update."""

@@ -1,0 +1,48 @@
+"""The name and options of soft actor-critic."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from annotated_types import Ge, Gt, Le
+
+import optgap
+from optgap import Count, Positive
+from optgap_controllers.options import Hidden, Share, Validations
+from optgap_controllers.sac.settings import Settings
+
+_SECONDS_AN_UPDATE = 2e-3
+
+
+class SAC(optgap.Controller):
+    """Tianshou's soft actor-critic with 2 × 64 ReLU networks."""
+
+    name = "sac"
+    training_modules = ("optgap_controllers.sac.trainer",)
+
+    hidden: Hidden = 64
+    envs: Annotated[Count, Le(8192), "the environments played side by side"] = 64
+    updates: Annotated[Count, Le(10_000), "the gradient steps after each step of all environments"] = 1
+    minibatch: Annotated[int, Ge(2), Le(2**16), "the transitions in one gradient step"] = 256
+    buffer: Annotated[Count, Le(10**7), "the most transitions kept for replay"] = 1_000_000
+    learning_rate: Annotated[Positive, "Adam's at the start; it falls linearly to 0"] = 1e-3
+    gamma: Annotated[Share, "the discount of a step, in training"] = 0.99
+    n_step: Annotated[Count, Le(256), "the rewards summed before the critics' estimate takes over"] = 1
+    reward_scale: Annotated[Positive, "the mean size to which the first, random rewards are scaled"] = 0.1
+    tau: Annotated[float, Gt(0), Le(1), "the share by which the target critics follow at each update"] = 0.005
+    temperature: Annotated[Positive, "the entropy's weight at the start, beside the scaled rewards"] = 0.1
+    target_entropy: Annotated[float, Ge(-10), Le(0.6), "for each action, in nats; the temperature adapts to it"] = -1.0
+    validations: Validations = None
+
+    def fit(self, task: optgap.Task) -> optgap.Policy:
+        from optgap_controllers.sac.trainer import train
+
+        return train(Settings.of(self), task)
+
+    def load(self, task: optgap.Task) -> optgap.Policy:
+        from optgap_controllers.sac.networks import restored_policy
+
+        return restored_policy(self.hidden, task)
+
+    def expected_seconds(self, budget: int) -> float:
+        return 1 + budget / self.envs * self.updates * _SECONDS_AN_UPDATE
