@@ -44,7 +44,7 @@ def validate(game: Game, policy: Policy, access: str, seed: int, ledger: Ledger)
     payoff = float(scored.per_path["realised"].mean())
     ledger.note("round", payoff=payoff, opening=digest([opening.actions.tobytes()]))
     if game.optimum is not None:
-        ledger.note("regret", value=float(scored.per_path["loss"].mean()))
+        ledger.note("round_regret", value=float(scored.per_path["loss"].mean()))
     return payoff
 
 
@@ -125,5 +125,5 @@ class ValidationEpisodes(Episodes):
         if self._loss_of:
             self._regret += self._loss_of(clock, state, action).item()
             if not self._draws:
-                self._ledger.note("regret", value=self._regret)
+                self._ledger.note("episode_regret", value=self._regret)
         return outcome

@@ -11,6 +11,7 @@ Spec = dict[str, Any]
 _INK = "currentColor"  # follows the page's theme, and is black in a file
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _ROW_HEIGHT = 28
+_LINES_HEIGHT = 280
 _CONFIG = {
     "aria": False,
     "font": _FONT,
@@ -21,13 +22,11 @@ _CONFIG = {
         **{"gridOpacity": 0.13, "tickOpacity": 0.4, "domainOpacity": 0.4, "labelFontSize": 12, "titleFontSize": 12},
         **{"titleFontWeight": "normal", "titlePadding": 8, "labelOverlap": "greedy", "labelSeparation": 6},
     },
-    "legend": {"labelColor": _INK, "titleColor": _INK, "labelFontSize": 12, "orient": "bottom", "title": None},
 }
-_STYLES = [
-    {"name": "names", "expr": "pluck(data('rows'), 'name')"},
-    {"name": "colours", "expr": "pluck(data('rows'), 'colour')"},
-    {"name": "dashes", "expr": "pluck(data('rows'), 'dash')"},
-]
+_TICK_LABEL = (
+    "datum.label == '' ? '' : datum.value == 0 ? '0' : replace(format(datum.value, "
+    "abs(datum.value) < 1e-3 || abs(datum.value) >= 1e4 ? '.3~e' : '.6~g'), '+', '')"
+)
 _NAME_TIP = {"field": "name", "title": "row"}
 _ROWS = {
     "field": "name",
@@ -36,38 +35,54 @@ _ROWS = {
     "axis": {"title": None, "ticks": False, "domain": False, "labelLimit": {"expr": "figureWidth * 0.4"}},
 }
 _OWN_COLOUR = {"field": "colour", "type": "nominal", "scale": None}
+_LINE = {"type": "line", "strokeWidth": 2, "strokeDash": {"expr": "datum.dash"}}
 
 
-def _chart(height: Any, transform: list[Spec], encoding: Spec, layers: list[Spec]) -> Spec:
+def _chart(height: Any, transform: list[Spec], encoding: Spec, layers: list[Spec], has_legend: bool = False) -> Spec:
+    plot = {"transform": transform, "encoding": encoding, "layer": layers}
     return {
         "data": {"name": "rows"},
-        "params": _STYLES,
         "height": height,
         "autosize": {"type": "fit-x", "contains": "padding"},
         "padding": {"left": 4, "right": 14, "top": 6, "bottom": 4},
-        "transform": transform,
-        "encoding": encoding,
-        "layer": layers,
+        "layer": [plot, _legend()] if has_legend else [plot],
         "config": _CONFIG,
     }
 
 
 def sized(spec: Spec, records: list[Spec], width: int) -> Spec:
     """The specification with its data. The page's script does the same, at the reader's width."""
-    params = [*spec["params"], {"name": "figureWidth", "value": width}]
-    return spec | {"datasets": {"rows": records}, "width": width, "params": params}
+    return spec | {"datasets": {"rows": records}, "width": width, "params": [{"name": "figureWidth", "value": width}]}
 
 
-def _axis(field: str, title: str, log: bool = False, **axis: Any) -> Spec:
+def _legend() -> Spec:
+    """Drawn by hand, since a stock legend needs a scale, and our colours and dashes are data."""
+    transform = [
+        {"calculate": "length(datum.name)", "as": "letters"},
+        {"window": [{"op": "row_number", "as": "number"}]},
+        {"joinaggregate": [{"op": "max", "field": "letters", "as": "longest"}]},
+        {"calculate": "max(1, floor((figureWidth - 90) / (50 + 6.5 * datum.longest)))", "as": "columns"},
+        {"calculate": "(figureWidth - 90) / datum.columns * ((datum.number - 1) % datum.columns)", "as": "left"},
+        {"calculate": f"{_LINES_HEIGHT + 58} + 18 * floor((datum.number - 1) / datum.columns)", "as": "top"},
+    ]
+    place = {"x": {"value": {"expr": "datum.left"}}, "y": {"value": {"expr": "datum.top"}}}
+    end = {"x2": {"value": {"expr": "datum.left + 24"}}, "y2": place["y"]}
+    text = {"type": "text", "align": "left", "dx": 30, "color": _INK, "fontSize": 12, "limit": {"expr": "figureWidth - 120"}}
+    layers = [
+        {"mark": _LINE | {"type": "rule"}, "encoding": place | end | {"color": _OWN_COLOUR}},
+        {"mark": text, "encoding": place | {"text": {"field": "name"}}},
+    ]
+    return {"transform": transform, "layer": layers}
+
+
+def _axis(field: str, title: str, log: bool = False) -> Spec:
     scale = {"type": "log", "nice": False, "padding": 10} if log else {"zero": False, "nice": False, "padding": 10}
-    labels = {"labelExpr": "format(datum.value, abs(datum.value) < 1e-3 || abs(datum.value) >= 1e5 ? '.3~e' : '.6~g')"}
-    labels["labelExpr"] = f"datum.label == '' ? '' : datum.value == 0 ? '0' : {labels['labelExpr']}"
     title = f"{title} (log scale)" if log else title
     return {
         "field": field,
         "type": "quantitative",
         "scale": scale,
-        "axis": {"title": title, "tickCount": 6} | labels | axis,
+        "axis": {"title": title, "tickCount": 6, "labelExpr": _TICK_LABEL},
     }
 
 
@@ -84,20 +99,6 @@ def _drawable(log: bool, *fields: str) -> list[Spec]:
 
 def _tip(field: str, title: str) -> Spec:
     return {"field": field, "type": "quantitative", "title": title, "format": ".5~g"}
-
-
-def _by_series() -> Spec:
-    """Colour and dash by name, with one legend."""
-    legend = {
-        "columns": {"expr": "max(1, floor(figureWidth / 210))"},
-        "labelLimit": {"expr": "figureWidth < 420 ? figureWidth - 90 : 170"},
-        **{"symbolType": "stroke", "symbolStrokeWidth": 2.5, "symbolSize": 500, "symbolOpacity": 1, "symbolLimit": 0},
-    }
-    by_name = {"field": "name", "type": "nominal", "legend": legend}
-    return {
-        "stroke": by_name | {"scale": {"domain": {"expr": "names"}, "range": {"expr": "colours"}}},
-        "strokeDash": by_name | {"scale": {"domain": {"expr": "names"}, "range": {"expr": "dashes"}}},
-    }
 
 
 def intervals(title: str, log: bool) -> Spec:
@@ -149,7 +150,7 @@ def curves(x_title: str, y_title: str, log: bool = False) -> Spec:
     tooltip = [_NAME_TIP, {"field": "seed", "title": "seed"}, _tip("x", "x"), _tip("y", "y")]
     encoding = {"x": _axis("x", x_title), "y": _axis("y_at", y_title, log), "tooltip": tooltip}
     layers = [
-        {"mark": {"type": "line", "strokeWidth": 1.6}, "encoding": _by_series() | {"detail": {"field": "seed"}}},
+        {"mark": _LINE | {"strokeWidth": 1.5}, "encoding": {"color": _OWN_COLOUR, "detail": [{"field": "name"}, {"field": "seed"}]}},
         {"mark": {"type": "circle", "size": 120, "opacity": 0}},  # something to point at
         {
             "transform": [{"filter": "datum.marked"}],
@@ -157,7 +158,7 @@ def curves(x_title: str, y_title: str, log: bool = False) -> Spec:
             "encoding": {"fill": _OWN_COLOUR},
         },
     ]
-    return _chart(280, transform, encoding, layers)
+    return _chart(_LINES_HEIGHT, transform, encoding, layers, has_legend=True)
 
 
 def sweep(x_title: str, y_title: str, log: bool, x_scale: str) -> Spec:
@@ -168,23 +169,25 @@ def sweep(x_title: str, y_title: str, log: bool, x_scale: str) -> Spec:
     encoding = {"x": named if x_scale == "point" else _axis("x", x_title, x_scale == "log"), "tooltip": tooltip}
     mean = _axis("y_at", y_title, log)
     layers = [
-        {"mark": {"type": "line", "strokeWidth": 2}, "encoding": _by_series() | {"y": mean}},
+        {"mark": _LINE, "encoding": {"y": mean, "color": _OWN_COLOUR, "detail": {"field": "name"}}},
         {
             "mark": {"type": "rule", "strokeWidth": 1.5},
             "encoding": {"y": mean | {"field": "low_at"}, "y2": {"field": "high_at"}, "color": _OWN_COLOUR},
         },
         {"mark": {"type": "circle", "size": 60, "opacity": 1}, "encoding": {"y": mean, "color": _OWN_COLOUR}},
     ]
-    return _chart(280, transform, encoding, layers)
+    return _chart(_LINES_HEIGHT, transform, encoding, layers, has_legend=True)
 
 
-def shares(x_title: str) -> Spec:
-    """Records: lists of each `part` and its `share` of the row's regret."""
+def shares(x_title: str, longest_label: int = 0) -> Spec:
+    """Records: lists of each `part` and its `share` of the row's regret. Labels slant only where they can't fit."""
+    angle = {"expr": f"figureWidth * 0.7 / length(domain('x')) < {6.5 * longest_label} ? -40 : 0"}
+    labels = {"labelAngle": angle, "labelOverlap": False if longest_label else "greedy"}
     parts = {
         "field": "part",
         "type": "nominal",
         "sort": None,
-        "axis": {"title": x_title, "labelAngle": 0, "ticks": False, "domain": False},
+        "axis": {"title": x_title, "ticks": False, "domain": False} | labels,
     }
     tooltip = [_NAME_TIP, {"field": "part"}, {"field": "share", "type": "quantitative", "format": ".1%"}]
     shade = {

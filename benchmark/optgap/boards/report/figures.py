@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from optgap.boards.report import charts
-from optgap.boards.report.colours import Series
+from optgap.boards.report.series import Series
 from optgap.boards.row import Row
 from optgap.boards.table import Table
 from optgap.contracts.game import Array
@@ -165,7 +165,7 @@ def _by_state(rows: dict[Row, Series]) -> Figure:
     caption = "Each row's regret, in per cent, by the state to which it responds wrongly."
     caption += " “other” is what no linear response to the state explains."
     return Figure(
-        "where", "On which part of the state?", caption, charts.shares("state"), records, "no regret, or no such record"
+        "where", "On which part of the state?", caption, charts.shares("state", max(map(len, labels), default=0)), records, "no regret, or no such record"
     )
 
 

@@ -17,7 +17,7 @@ HEADER = f"% {MARK}. It needs \\usepackage{{booktabs}}.\n"
 _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "'": r"\textquotesingle{}"},
-    **{"[": "{[}", "*": "{*}", "-": "-{}"},  # these could join what comes before or after
+    **{"[": "{[}", "*": "{*}"},  # after \\ these would start its options
     **{"−": "$-$", "–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''", "…": r"\dots{}"},
 }
 _ONLY_IN_T1 = {  # the default font encoding lacks these
@@ -35,7 +35,8 @@ _LETTER = 0.56
 _NARROWEST_NAME = 8.0
 _LINES_A_PAGE = 46
 _TABLES_IN_WAITING = 12  # LaTeX stops when too many floats wait for a page
-_LONGEST_WORD = 8
+_LONGEST_WORD = 14
+_BREAK = r"\hfil\penalty0\hfilneg{}"  # the line may end short here, even in a justified caption
 _WORD_COLUMNS = ("rank", cells.VERSUS, "beats the rule on")
 
 Entry = tuple[dict[str, str], list[str]]
@@ -136,7 +137,7 @@ def _width(cell: str) -> float:
 
 def _lines(text: str, width: float) -> int:
     """An upper bound, which allows for lines that break early."""
-    letters = sum(1 if character <= _LAST_LATIN else len("[U+0000]") for character in text)
+    letters = _letters(text)
     return 1 if letters * _LETTER <= width else math.ceil(1.4 * letters * _LETTER / width)
 
 
@@ -146,16 +147,24 @@ def _number(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    """Escaped, and with places to break in long words: after punctuation, and elsewhere if it must."""
-    escaped = []
-    unbroken = 0
-    for character in printable(text):
-        if unbroken >= _LONGEST_WORD and character != " ":
-            escaped.append(r"\penalty500{}")
-            unbroken = 0
-        escaped.append(_character(character) + (r"\penalty0{}" if character in ":,=_/" else ""))
-        unbroken = 0 if character in " :,=_/-" else unbroken + (1 if character <= _LAST_LATIN else _LONGEST_WORD)
-    return "".join(escaped).replace(r"\penalty0{} ", " ")
+    return " ".join(map(_word, printable(text).split(" ")))
+
+
+def _word(word: str) -> str:
+    """A long one may break after its punctuation, and elsewhere if it must."""
+    pieces = [word]
+    if _letters(word) > _LONGEST_WORD:
+        pieces = [part for piece in re.split(r"(?<=[:,=_/-])", word) for part in _short_parts(piece)]
+    return _BREAK.join(re.sub(r"-(?=-)", "-{}", "".join(map(_character, piece))) for piece in pieces if piece)
+
+
+def _short_parts(piece: str) -> list[str]:
+    return [piece] if _letters(piece) <= _LONGEST_WORD else list(piece)
+
+
+def _letters(text: str) -> float:
+    """Its width, in ordinary letters."""
+    return sum(9 if each > _LAST_LATIN else 1.8 if each.isupper() or each in "mw@%" else 1 for each in text)
 
 
 def _character(character: str) -> str:

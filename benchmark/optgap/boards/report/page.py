@@ -15,7 +15,7 @@ from optgap.boards.board import Board
 from optgap.boards.numbers import number
 from optgap.boards.overview import METHOD, Overview, overview
 from optgap.boards.report import latex, summary
-from optgap.boards.report.colours import Series, drawn_at_first, is_own
+from optgap.boards.report.series import Series, drawn_at_first, first_pair, is_own
 from optgap.boards.report.figures import Figure, measure
 from optgap.boards.report.pairs import MOST_ROWS_FOR_ALL_PAIRS, pair_verdicts
 from optgap.boards.row import Row
@@ -91,6 +91,7 @@ def _data(board: Board, sections: list[Section], series: dict[Row, Series]) -> d
             "names": [table.name(row) for row in table.rows],
             "series": [series[row].name for row in table.rows],
             "atFirst": [table.rows.index(row) for row in drawn_at_first(table)],
+            "firstPair": [table.rows.index(row) for row in first_pair(table)],
             "figures": [figure_numbers[figure] for figure in section.figures],
             "verdicts": pair_verdicts(table, sentences),
             "csv": spreadsheet([board.records[row] for row in table.rows]).decode(),

@@ -10,7 +10,7 @@ import vl_convert
 from optgap.boards.board import Board
 from optgap.boards.naming import chosen
 from optgap.boards.report.charts import sized
-from optgap.boards.report.colours import series_of
+from optgap.boards.report.series import series_of
 from optgap.boards.report.figures import Figure, scenario_figures
 from optgap.boards.report.latex import latex
 from optgap.boards.report.page import Section, page

@@ -52,14 +52,17 @@ def with_ledger(result: Result, ledger: Ledger) -> Result:
 
 
 def curves_in(ledger: Ledger) -> dict[str, Array]:
-    """What the learner logged, and `regret`: the exact mean over all that it validated at each point."""
-    regrets = defaultdict(list)
-    for note in ledger.notes("regret"):
-        regrets[note["transitions"]].append(note["value"])
+    """What the learner logged, and the exact `regret` at each point: of its best round, or over its episodes."""
+    regrets = {}
+    for kind, summary in (("episode_regret", np.mean), ("round_regret", np.min)):
+        values = defaultdict(list)
+        for note in ledger.notes(kind):
+            values[note["transitions"]].append(note["value"])
+        regrets |= {transitions: summary(each) for transitions, each in values.items()}
     curves = defaultdict(list)
     for note in ledger.notes("curve"):
         name = "logged_regret" if note["name"] == "regret" else note["name"]
         curves[name].append((note["transitions"], note["value"]))
-    for transitions in sorted(regrets):
-        curves["regret"].append((transitions, np.mean(regrets[transitions])))
+    for point in sorted(regrets.items()):
+        curves["regret"].append(point)
     return {name: np.array(points, float) for name, points in curves.items()}

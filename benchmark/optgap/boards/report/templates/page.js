@@ -83,9 +83,9 @@ async function drawFigure(element, figure, chosen) {
     return;
   }
   const chart = data.charts[figure.chart];
-  const spec = { ...chart, datasets: { rows: records }, width, params: [...chart.params, { name: "figureWidth", value: width }] };
+  const spec = { ...chart, datasets: { rows: records }, width, params: [{ name: "figureWidth", value: width }] };
   target.style.minHeight = `${target.clientHeight}px`; // so that the page doesn't jump meanwhile
-  const { view } = await library().vegaEmbed(target, structuredClone(spec), { renderer: "svg", actions: false, defaultStyle: false });
+  const { view } = await library().vegaEmbed(target, structuredClone(spec), { renderer: "svg", actions: false, defaultStyle: false, logLevel: 1 });
   target.style.minHeight = "";
   drawn.set(element, { spec, view, name: figure.name });
 }
@@ -97,7 +97,7 @@ function preparePair(section) {
   const places = boxesOf(section).map((box) => Number(box.value)).sort((a, b) => a - b);
   selects.forEach((select, which) => {
     select.append(...places.map((place) => new Option(scenario.names[place], place)));
-    select.value = scenario.atFirst[which];
+    select.value = scenario.firstPair[which];
   });
   compare(section);
 }

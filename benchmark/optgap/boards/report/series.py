@@ -48,6 +48,13 @@ def drawn_at_first(table: Table) -> list[Row]:
     return list(dict.fromkeys([*own, *yardsticks, *leaders, *rest]))[: max(_DRAWN_AT_FIRST, len(own) + 2)]
 
 
+def first_pair(table: Table) -> list[Row]:
+    """The pair that the page compares at first: the user's best row, or the best learner, against a yardstick."""
+    rows = drawn_at_first(table)
+    first = sorted(rows, key=lambda row: (not is_own(row), row.budget is None))[:1]
+    return first + sorted((row for row in rows if row not in first), key=is_own)[:1]
+
+
 def series_of(board: Board) -> dict[Row, Series]:
     """The controllers that are most often drawn get the colours first, so that they seldom share one."""
     often = Counter(row.plan.controller for table in board.tables for row in drawn_at_first(table))
