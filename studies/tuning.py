@@ -49,11 +49,12 @@ def ppo_options(trial: optuna.Trial) -> Options:
 def sac_options(trial: optuna.Trial) -> Options:
     choice = trial.suggest_categorical
     return {
-        "learning_rate": choice("learning_rate", [5e-4, 1e-3, 2e-3, 3e-3]),
-        "gamma": choice("gamma", [0.99, 0.997, 1.0]),
+        "learning_rate": choice("learning_rate", [1e-3, 2e-3, 3e-3]),
+        "buffer": choice("buffer", [30_000, 100_000, 1_000_000]),
+        "gamma": choice("gamma", [0.98, 0.99, 0.997]),
         "n_step": choice("n_step", [1, 3, 8]),
         "tau": choice("tau", [0.005, 0.02, 0.05]),
-        "reward_scale": choice("reward_scale", [0.03, 0.1, 0.3, 1.0]),
+        "reward_scale": choice("reward_scale", [0.03, 0.1, 0.3]),
         "temperature": choice("temperature", [0.003, 0.02, 0.1]),
         "target_entropy": choice("target_entropy", [-1.5, -1.0, -0.5, 0.0]),
     }

@@ -8,8 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
-from support import SMALL, UNWIND, cli, plugin
 from test_cluster import start_cluster
+
+from support import SMALL, UNWIND, cli, plugin
 
 
 def seconds(jobs, *flags):

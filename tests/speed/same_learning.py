@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from optgap_controllers.learners import PPO
 
 import optgap
-from optgap.rollout import score
-from optgap_controllers.learners import PPO
 from optgap_controllers.neural import agent, networks
+from support import plain_figures
 
 sys.path.append(str(Path(__file__).parents[1]))
 from test_learners import torch_layers
@@ -31,7 +31,7 @@ class PlainTorch(networks.FeedForward):
 
 def regret(seed):
     task = optgap.make_task("broker-full-xi0:steps=250", seed=seed, budget=500_000)
-    return score(task._game, PPO().fit(task), "tune", 2000).per_path["loss"].mean()
+    return plain_figures(task._game, PPO().fit(task), "tune", 2000)["loss"].mean()
 
 
 measure.show("networks", "regret of seeds 0 to 4", "mean")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from optgap.registry import Registry
-from optgap.rollout import score
+from optgap.loading.registry import Registry
+from support import plain_figures
 
 sys.path.append(str(Path(__file__).parents[1]))
-import plain
+from support import plain
 
 GAMES = ["broker-cost-nonlinear", "broker-impact-uncertain", "execution-transient", "portfolio", "market-making"]
 CASES = [
@@ -27,7 +27,7 @@ def race(name, paths):
     width, extras = (1, [lambda _: random.random(paths)]) if loop is plain.market_making else (game.noises, [])
 
     def ours():
-        score(game, policy, "tune", paths)
+        plain_figures(game, policy, "tune", paths)
 
     def peer():
         loop(options, game, rule, (random.standard_normal((width, paths)).T for _ in range(game.steps + 1)), *extras)

@@ -111,7 +111,7 @@ def seed_reach(figures: Figures, alpha: float, cautious: bool = False) -> Reach:
     """One seed has no error of this kind: its interval speaks of that seed alone.
 
     A mean is never below the geometric mean, so Student's lower end on the logs is also one for the mean, and it
-    never reaches 0. Skewed seeds tend to understate the mean, so a `cautious` upper end heeds the logs too.
+    never reaches 0. Skewed seeds tend to understate the mean, so a `cautious` upper end is Cox's for a log-normal law.
     """
     means = figures.by_seed
     if len(means) == 1:
@@ -120,11 +120,13 @@ def seed_reach(figures: Figures, alpha: float, cautious: bool = False) -> Reach:
     if not figures.is_regret or means.min() <= 0:
         return Reach(plain, plain)
     logs = np.log(means / figures.mean)
-    on_logs = half_width(logs, alpha)
-    below = -figures.mean * math.expm1(logs.mean() - on_logs)
+    below = -figures.mean * math.expm1(logs.mean() - half_width(logs, alpha))
     if not cautious:
         return Reach(min(below, plain), plain)
-    above = figures.mean * math.expm1(min(logs.mean() + on_logs, math.log1p(_MOST_LOPSIDED * plain / figures.mean)))
+    count = len(logs)
+    variance = float(logs.var(ddof=1))
+    cox = variance / 2 + student(count, alpha) * math.sqrt(variance / count + variance**2 / (2 * (count - 1)))
+    above = figures.mean * math.expm1(min(logs.mean() + cox, math.log1p(_MOST_LOPSIDED * plain / figures.mean)))
     return Reach(min(below, plain), max(plain, above))
 
 

@@ -116,10 +116,12 @@ def keep(store: Store, assignment: Assignment, output: JobOutput) -> list[Stored
 
 def execute(run: Run, quiet: bool = False) -> Board:
     progress = Progress(quiet)
-    progress.announce(len(run.pending), len(run.jobs), [*run.plan.notices, *run.review.lines()])
+    announce = partial(progress.announce, len(run.pending), len(run.jobs), [*run.plan.notices, *run.review.lines()])
     if not run.pending:
+        announce()
         return run.finish()
     with run.begun() as (assignments, pool):
+        announce()  # only now, so that an ill-posed game is refused in one line
         try:
             with progress.following(assignments):
                 _carry_out(run, assignments, pool, progress)

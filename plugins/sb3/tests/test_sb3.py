@@ -1,16 +1,93 @@
 import numpy as np
+import pytest
+from optgap_sb3 import PPO, SAC, Learner
+from optgap_sb3.vec_env import ScaledVecEnv
 
 import optgap
 
+SELLING = "execution-almgren-chriss:steps=20,max_speed=inf"
 
-def test_both_learn_to_sell_and_can_be_restored(tmp_path):
-    scenario = "execution-almgren-chriss:steps=20,max_speed=inf"
-    learners = ["sb3-ppo:validations=2,learning_rate=0.003", "sb3-sac:validations=2,learning_rate=0.003"]
-    optgap.run(scenarios=[scenario], controllers=[*learners, "idle"], seeds=1, budget=50_000, paths=50, out=tmp_path)
-    results = optgap.load(tmp_path)
-    idle, rows = results.rows.query("controller == 'idle'").iloc[0], results.rows.query("controller != 'idle'")
-    assert list(rows.status) == ["ok", "ok"]
-    for row in rows.itertuples():
-        assert row.regret < idle.regret / 2
-        holding_everything = np.array([[0.5, 100.0, 10.0, 0.0, 0.0]])
-        assert results.policy(row.scenario, row.controller)(holding_everything) < 0
+
+class OwnNormaliser(Learner):
+    name = "own-normaliser"
+    validations = 2
+
+    def algorithm(self, env, seed):
+        import stable_baselines3 as sb3
+        from stable_baselines3.common.vec_env import VecNormalize
+
+        return sb3.PPO("MlpPolicy", VecNormalize(env), 0.003, n_steps=32, batch_size=512, n_epochs=4, seed=seed)
+
+
+class AwayFromZero(optgap.Scenario):
+    name = "away-from-zero"
+
+    def build(self):
+        x, one, u = np.eye(3)
+        return optgap.LinearQuadraticGame(
+            states=["x", "one"],
+            steps=5,
+            start=[0, 1],
+            dynamics=[0.5 * x, one],
+            noise=[[1.0], [0.0]],
+            reward=-np.outer(u - 17 * one, u - 17 * one),
+            action_low=10,
+            action_high=20,
+        )
+
+
+def test_every_algorithm_learns_to_sell_and_is_restored_as_it_was_scored(tmp_path):
+    learners = [
+        "sb3-ppo:validations=2,learning_rate=0.003,normalize=true,policy_kwargs={activation_fn=ReLU}",
+        "sb3-a2c:validations=4,envs=16,learning_rate=0.003,normalize=true",
+        *(f"sb3-{name}:validations=4,learning_rate=0.003" for name in ("sac", "td3", "ddpg")),
+        OwnNormaliser,
+    ]
+    results = optgap.run(scenarios=[SELLING], controllers=learners, seeds=1, budget=50_000, paths=50, out=tmp_path)
+    assert list(results.rows.status) == ["ok"] * 6
+    for row in results.rows.itertuples():
+        assert row.relative_regret < 0.5, row.controller
+        again = optgap.evaluate(results.policy(SELLING, row.controller), SELLING, paths=50)
+        assert again.rows.regret[0] == pytest.approx(row.regret, rel=1e-5)
+
+
+def test_the_normaliser_feeds_the_policy_what_it_was_trained_on():
+    task = optgap.make_task(SELLING, budget=5_000)
+    policy = PPO(normalize=True, validations=1).fit(task)
+    normaliser = policy.model.env
+    normaliser.training = False
+    trained_on = normaliser.reset()
+    raw = normaliser.get_original_obs() * task.observation_scale + task.observation_centre
+    expected = normaliser.venv.in_game_units(policy.model.predict(trained_on, deterministic=True)[0])
+    assert policy(task.observation(raw)) == pytest.approx(expected, abs=1e-3)
+
+
+def test_gradient_steps_set_the_number_of_updates():
+    policy = SAC(gradient_steps=3, learning_starts=0, validations=1).fit(optgap.make_task(SELLING, budget=640))
+    assert policy.model._n_updates == 30
+
+
+def test_a_long_rollout_stays_within_the_budget():
+    task = optgap.make_task(SELLING, budget=1_000)
+    assert PPO(n_steps=2048, validations=1).fit(task).model.num_timesteps <= 1_000 + 16_384
+
+
+def test_a_seed_repeats_the_noise():
+    env = ScaledVecEnv(optgap.make_task("execution-signal"), 4)
+    starts = []
+    for seed in (1, 1, 2):
+        env.seed(seed)
+        starts.append(env.reset())
+    assert np.array_equal(starts[0], starts[1])
+    assert not np.array_equal(starts[0], starts[2])
+
+
+def test_actions_span_bounds_that_exclude_zero():
+    env = ScaledVecEnv(optgap.make_task(AwayFromZero), 2)
+    assert env.in_game_units(np.array([[-1.0], [1.0]])).ravel().tolist() == [10, 20]
+
+
+def test_a_mistyped_keyword_is_refused_before_any_work(tmp_path):
+    with pytest.raises(optgap.InputError, match="no keyword 'ent_coeff'; the nearest is 'ent_coef'"):
+        optgap.run(controllers=["sb3-ppo:ent_coeff=0.1"], out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()

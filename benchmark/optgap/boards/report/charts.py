@@ -67,7 +67,14 @@ def _legend() -> Spec:
     ]
     place = {"x": {"value": {"expr": "datum.left"}}, "y": {"value": {"expr": "datum.top"}}}
     end = {"x2": {"value": {"expr": "datum.left + 24"}}, "y2": place["y"]}
-    text = {"type": "text", "align": "left", "dx": 30, "color": _INK, "fontSize": 12, "limit": {"expr": "figureWidth - 120"}}
+    text = {
+        "type": "text",
+        "align": "left",
+        "dx": 30,
+        "color": _INK,
+        "fontSize": 12,
+        "limit": {"expr": "figureWidth - 120"},
+    }
     layers = [
         {"mark": _LINE | {"type": "rule"}, "encoding": place | end | {"color": _OWN_COLOUR}},
         {"mark": text, "encoding": place | {"text": {"field": "name"}}},
@@ -150,7 +157,10 @@ def curves(x_title: str, y_title: str, log: bool = False) -> Spec:
     tooltip = [_NAME_TIP, {"field": "seed", "title": "seed"}, _tip("x", "x"), _tip("y", "y")]
     encoding = {"x": _axis("x", x_title), "y": _axis("y_at", y_title, log), "tooltip": tooltip}
     layers = [
-        {"mark": _LINE | {"strokeWidth": 1.5}, "encoding": {"color": _OWN_COLOUR, "detail": [{"field": "name"}, {"field": "seed"}]}},
+        {
+            "mark": _LINE | {"strokeWidth": 1.5},
+            "encoding": {"color": _OWN_COLOUR, "detail": [{"field": "name"}, {"field": "seed"}]},
+        },
         {"mark": {"type": "circle", "size": 120, "opacity": 0}},  # something to point at
         {
             "transform": [{"filter": "datum.marked"}],

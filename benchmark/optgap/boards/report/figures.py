@@ -165,7 +165,12 @@ def _by_state(rows: dict[Row, Series]) -> Figure:
     caption = "Each row's regret, in per cent, by the state to which it responds wrongly."
     caption += " “other” is what no linear response to the state explains."
     return Figure(
-        "where", "On which part of the state?", caption, charts.shares("state", max(map(len, labels), default=0)), records, "no regret, or no such record"
+        "where",
+        "On which part of the state?",
+        caption,
+        charts.shares("state", max(map(len, labels), default=0)),
+        records,
+        "no regret, or no such record",
     )
 
 

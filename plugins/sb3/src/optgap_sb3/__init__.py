@@ -2,69 +2,126 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any, ClassVar
+
+from annotated_types import Le
 
 import optgap
 from optgap import Count, Positive
 
+_SECONDS_AN_UPDATE = 0.006
 
-class _Learner(optgap.Controller):
-    envs: Count = 16
-    learning_rate: Positive = 3e-4
-    action_range: Positive = 5.0
-    reward_scale: Positive = 1.0
-    validations: Count = 8
+
+class Learner(optgap.Controller):
+    """What the algorithms share. Options that it doesn't declare go to the algorithm as keywords."""
+
+    other_options = "keywords"
+    library_name: ClassVar[str]
+
+    envs: Annotated[Count, "the environments played side by side"] = 64
+    learning_rate: Annotated[Positive, "the optimiser's"] = 3e-4
+    gamma: Annotated[float, "the discount of a step, in training"] = 0.99
+    normalize: Annotated[bool | dict[str, Any], "true wraps the environment in VecNormalize; or its keywords"] = False
+    action_range: Annotated[
+        Positive | None, "the action scales that [−1, 1] spans either side of zero; none takes the task's own scaling"
+    ] = None
+    reward_scale: Annotated[Positive, "multiplies the training reward"] = 1.0
+    validations: Annotated[Count, Le(199), "the rounds after the first"] = 8
+    keywords: Annotated[dict[str, Any], "any others of the algorithm's; write them as options of their own"] = {}  # noqa: RUF012
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        if self.keywords:
+            from optgap_sb3.algorithms import require_known
+
+            require_known(self.library_name, self.keywords)
+
+    def declared_keywords(self) -> dict[str, Any]:
+        return {"learning_rate": self.learning_rate, "gamma": self.gamma}
 
     def algorithm(self, env: Any, seed: int) -> Any:
-        raise NotImplementedError
+        """The library's model on this `env`, with this `seed`. A subclass may build any other."""
+        from optgap_sb3.algorithms import built
+
+        return built(self.library_name, env, self.normalize, {"seed": seed} | self.declared_keywords() | self.keywords)
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
         from optgap_sb3.training import train
 
-        return train(self, task)
+        return train(self._policy(task), task, self.validations)
 
     def load(self, task: optgap.Task) -> optgap.Policy:
-        from optgap_sb3.training import restore
+        policy = self._policy(task)
+        policy.load(task.directory)
+        return policy
 
-        return restore(self, task)
+    def _policy(self, task: optgap.Task) -> Any:
+        from optgap_sb3.policy import ModelPolicy
+        from optgap_sb3.vec_env import ScaledVecEnv
+
+        env = ScaledVecEnv(task, self.envs, self.action_range, self.reward_scale)
+        return ModelPolicy(self.algorithm(env, task.seed), env)
 
 
-class PPO(_Learner):
+class PPO(Learner):
     """Stable-Baselines3's PPO."""
 
     name = "sb3-ppo"
-    envs = 64
-    rollout_steps: Count = 64
-    epochs: Count = 4
-    minibatch: Count = 1024
-    gamma: float = 1.0
+    library_name = "PPO"
+    gamma = 1.0
+    rollout_steps: Annotated[Count, "its n_steps"] = 64
+    epochs: Annotated[Count, "its n_epochs"] = 4
+    minibatch: Annotated[Count, "its batch_size"] = 1024
 
-    def algorithm(self, env: Any, seed: int) -> Any:
-        from stable_baselines3 import PPO
-
-        sizes: dict[str, Any] = {"n_steps": self.rollout_steps, "n_epochs": self.epochs, "batch_size": self.minibatch}
-        return PPO("MlpPolicy", env, self.learning_rate, gamma=self.gamma, seed=seed, device="cpu", **sizes)
+    def declared_keywords(self) -> dict[str, Any]:
+        sizes = {"n_steps": self.rollout_steps, "n_epochs": self.epochs, "batch_size": self.minibatch}
+        return super().declared_keywords() | sizes
 
 
-class SAC(_Learner):
+class A2C(Learner):
+    """Stable-Baselines3's A2C."""
+
+    name = "sb3-a2c"
+    library_name = "A2C"
+    learning_rate = 7e-4
+
+
+class OffPolicy(Learner):
+    gradient_steps: Annotated[int, "the updates after each step of all environments; -1 is one a transition"] = 1
+
+    def declared_keywords(self) -> dict[str, Any]:
+        own = {"gradient_steps": self.gradient_steps, "policy_kwargs": {"net_arch": [64, 64]}}
+        return super().declared_keywords() | own
+
+    def expected_seconds(self, budget: int) -> float:
+        return budget * _SECONDS_AN_UPDATE * (1 if self.gradient_steps < 0 else self.gradient_steps / self.envs)
+
+
+class SAC(OffPolicy):
     """Stable-Baselines3's SAC."""
 
     name = "sb3-sac"
-    envs = 64
-    gamma: float = 0.99
+    library_name = "SAC"
 
-    def algorithm(self, env: Any, seed: int) -> Any:
-        from stable_baselines3 import SAC
 
-        network = {"net_arch": [64, 64]}
-        return SAC(
-            "MlpPolicy", env, self.learning_rate, gamma=self.gamma, policy_kwargs=network, seed=seed, device="cpu"
-        )
+class TD3(OffPolicy):
+    """Stable-Baselines3's TD3."""
 
-    def expected_seconds(self, budget: int) -> float:
-        return budget / self.envs * 0.008
+    name = "sb3-td3"
+    library_name = "TD3"
+    learning_rate = 1e-3
+
+    def declared_keywords(self) -> dict[str, Any]:
+        return super().declared_keywords() | {"action_noise": 0.1}  # without any, it would never explore
+
+
+class DDPG(TD3):
+    """Stable-Baselines3's DDPG."""
+
+    name = "sb3-ddpg"
+    library_name = "DDPG"
 
 
 @optgap.hookimpl
 def optgap_register_controllers() -> list[type]:
-    return [PPO, SAC]
+    return [PPO, A2C, SAC, TD3, DDPG]

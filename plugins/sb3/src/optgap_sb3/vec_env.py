@@ -11,23 +11,43 @@ from optgap import Array
 
 
 class ScaledVecEnv(VecEnv):
-    def __init__(self, task: optgap.Task, envs: int, action_range: float, reward_scale: float = 1.0) -> None:
-        self.task, self.env, self.reward_scale = task, task.vector_env(envs, stagger=True), reward_scale
-        reach, space = action_range * task.action_scale, task.action_space
-        low, high = np.clip([-reach, reach], space.low, space.high)
-        self.middle, self.radius = (high + low) / 2, (high - low) / 2
-        super().__init__(envs, Box(-np.inf, np.inf, (len(task.fields),)), Box(-1, 1, reach.shape))
+    """Observations are of unit size, and actions in [−1, 1].
+
+    Args:
+        task: whose game to play.
+        envs: how many environments.
+        action_range: the action scales that [−1, 1] spans either side of the idle action; by default the task's own.
+        reward_scale: multiplies the rewards.
+    """
+
+    def __init__(
+        self, task: optgap.Task, envs: int, action_range: float | None = None, reward_scale: float = 1.0
+    ) -> None:
+        self.task = task
+        self.env = task.vector_env(envs, stagger=True)
+        self.reward_scale = reward_scale
+        ends = np.outer([-1.0, 1.0], np.ones_like(task.action_scale))
+        anywhere = task.observation([task.observation_centre] * 2)
+        if action_range is None:
+            low, high = task.from_scaled(lambda _: ends)(anywhere)
+        else:
+            space = task.action_space
+            low, high = np.clip(task.idle(anywhere) + ends * action_range * task.action_scale, space.low, space.high)
+        self.middle = (high + low) / 2
+        self.radius = (high - low) / 2
+        super().__init__(envs, Box(-np.inf, np.inf, (len(task.fields),)), Box(-1, 1, low.shape))
 
     def scaled(self, observations: Any) -> Array:
-        return ((np.asarray(observations) - self.task.observation_centre) / self.task.observation_scale).astype(
-            np.float32
-        )
+        centred = np.asarray(observations) - self.task.observation_centre
+        return (centred / self.task.observation_scale).astype(np.float32)
 
     def in_game_units(self, actions: Array) -> Array:
         return self.middle + self.radius * actions
 
     def reset(self) -> Array:
-        return self.scaled(self.env.reset()[0])
+        observations, _ = self.env.reset(seed=self._seeds[0])  # one seed for the batch, which draws its noise at once
+        self._reset_seeds()
+        return self.scaled(observations)
 
     def step_async(self, actions: Array) -> None:
         self.actions = actions

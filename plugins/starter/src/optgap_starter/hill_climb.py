@@ -1,29 +1,33 @@
 from __future__ import annotations
 
+from typing import Annotated
+
 import numpy as np
 
 import optgap
+
+_EPISODES = 8
+_CURVE_POINTS = 20  # a fit may validate 200 times at most
 
 
 class HillClimb(optgap.Controller):
     """Searches at random for a linear policy."""
 
     name = "hill-climb"
-    candidates: optgap.Count = 16
-    spread: optgap.Positive = 0.3
+    candidates: Annotated[optgap.Count, "the gains tried in a round"] = 16
+    spread: Annotated[optgap.Positive, "their deviation from the best so far"] = 0.3
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
         random = np.random.default_rng(task.seed)
         best = np.zeros((len(task.fields), len(task.action_scale)))
-        episodes = 8
-        env = task.vector_env(episodes)
-        while task.remaining >= self.candidates * episodes * task.steps:
+        env = task.vector_env(_EPISODES)
+        rounds = task.budget // (self.candidates * _EPISODES * task.steps)
+        for number in range(rounds):
             noise_seed = int(random.integers(2**31))  # the same for every candidate, so that they compare fairly
-            tried = [best] + [
-                best + self.spread * random.standard_normal(best.shape) for _ in range(self.candidates - 1)
-            ]
-            best = max(tried, key=lambda gain: _play(task, env, gain, noise_seed))
-            task.log(validation=task.validate(_linear(task, best)))
+            steps = self.spread * random.standard_normal((self.candidates - 1, *best.shape))
+            best = max([best, *(best + steps)], key=lambda gain: _play(task, env, gain, noise_seed))
+            if number % (1 + rounds // _CURVE_POINTS) == 0:
+                task.log(validation=task.validate(_linear(task, best)))
         np.save(task.directory / "gain.npy", best)
         return _linear(task, best)
 
@@ -36,7 +40,8 @@ def _linear(task: optgap.Task, gain: optgap.Array) -> optgap.Policy:
 
 
 def _play(task: optgap.Task, env: optgap.VectorEnv, gain: optgap.Array, seed: int) -> float:
-    policy, total = _linear(task, gain), 0.0
+    policy = _linear(task, gain)
+    total = 0.0
     observations, _ = env.reset(seed=seed)
     for _ in range(task.steps):
         observations, rewards, *_ = env.step(policy(task.observation(observations)))

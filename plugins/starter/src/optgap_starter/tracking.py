@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from typing import Annotated
+
 import numpy as np
 
 import optgap
@@ -9,8 +11,8 @@ class Tracking(optgap.Scenario):
     """Hold a position near a target that drifts, and pay for each trade."""
 
     name = "tracking"
-    steps: optgap.Steps = 50
-    cost: optgap.Positive = 2.0
+    steps: Annotated[optgap.Steps, "of an episode"] = 50
+    cost: Annotated[optgap.Positive, "of a trade, for each unit squared"] = 2.0
 
     def build(self) -> optgap.Game:
         position, target, trade = np.eye(3)

@@ -1,0 +1,123 @@
+"""That PPO's training is what it claims to be."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from tianshou.algorithm import PPO as StockPPO
+from tianshou.algorithm.modelfree.reinforce import ProbabilisticActorPolicy
+from tianshou.algorithm.optim import AdamOptimizerFactory
+from tianshou.data import Batch
+
+import optgap
+from optgap_controllers.neural import controllers as learners
+from optgap_controllers.neural.agent import Agent
+from optgap_controllers.neural.exploration import Gaussian
+from optgap_controllers.neural.ppo import Trainer, advantages
+from optgap_controllers.neural.rewards import training_rewards
+from optgap_controllers.neural.settings import PPOSettings
+from support import SMALL
+from support.torch_networks import torch_layers
+
+
+def trainer_and_rollout(controller, task):
+    trainer = Trainer(PPOSettings.of(controller), task)
+    return trainer, trainer.collector.collect(trainer.exploration.deviation(0))
+
+
+def test_one_update_equals_stock_tianshous_on_plain_torch_networks():
+    options = learners.FeedForwardPPO(
+        envs=16, rollout_steps=32, epochs=3, minibatch=512, learning_rate=0.003, exploration=2, final_exploration=2
+    )
+    task = optgap.make_task(SMALL)
+    trainer, rollout = trainer_and_rollout(options, task)
+    minibatches = trainer.minibatches(rollout)
+
+    class Plain(torch.nn.Module):
+        def __init__(self, network):
+            super().__init__()
+            self.weights = torch.nn.ParameterDict({n: torch.tensor(w) for n, w in network.weights.items()})
+
+        def forward(self, obs, state=None, info=None):
+            outputs = torch_layers(self.weights, obs)
+            return outputs if info is None else (outputs, None)
+
+    actor, critic = Plain(trainer.agent.actor), Plain(trainer.agent.critic)
+    policy = ProbabilisticActorPolicy(
+        actor=actor,
+        dist_fn=lambda mean: torch.distributions.Independent(torch.distributions.Normal(mean, 2.0), 1),
+        action_space=task.action_space,
+        action_scaling=False,
+    )
+    stock = StockPPO(policy=policy, critic=critic, optim=AdamOptimizerFactory(0.003), ent_coef=0, max_grad_norm=0.5)
+    ((chunks, columns),) = minibatches.shuffled(512)
+    named = dict(zip(["act", "logp_old", "adv", "returns"], map(torch.tensor, columns), strict=True))
+    before = copy.deepcopy(trainer.agent.actor.weights)
+    stock._update_with_batch(Batch(obs=torch.tensor(chunks[0].inputs[0]), info=np.zeros(512), **named), 512, 3)
+    trainer.updater.update(minibatches, 0.003)
+    for ours, theirs in ((trainer.agent.actor, actor), (trainer.agent.critic, critic)):
+        for name, weights in ours.weights.items():
+            assert abs(weights - theirs.weights[name].detach().numpy()).mean() < 1e-5, name
+    assert abs(trainer.agent.actor.weights["second"] - before["second"]).mean() > 1e-3
+
+
+def test_advantages_by_hand():
+    rewards, values = np.array([[1.0], [2.0], [3.0]]), np.array([[0.5], [1.0], [2.0], [4.0]])
+    found = advantages(rewards, values, np.array([[False], [True], [False]]), 0.9, 0.5)
+    assert found.ravel() == pytest.approx([1 + 0.9 - 0.5 + 0.45 * (2 - 1), 2 - 1, 3 + 3.6 - 2])
+
+
+def test_the_lstm_update_replays_the_rollout_and_trains_its_recurrent_weights():
+    options = learners.RecurrentPPO(envs=8, rollout_steps=64, minibatch=128, exploration=3)
+    trainer, _ = trainer_and_rollout(options, optgap.make_task(SMALL))
+    trainer.iterate(0)
+    rollout, actor = trainer.collector.collect(trainer.exploration.deviation(0)), trainer.agent.actor
+    assert rollout.starts.any()
+    assert (abs(rollout.sampled * trainer.task.action_scale) > 100).any()  # so the likelihood is the raw action's
+    for (chunks, _), (raw, recorded, *_) in trainer.minibatches(rollout).shuffled(128):
+        actor.zero_grad()
+        replayed = Gaussian(actor(chunks), trainer.exploration.log_deviation).log_prob(torch.tensor(raw))
+        assert replayed.detach().numpy() == pytest.approx(recorded, abs=1e-5)
+        replayed.sum().backward()
+        assert actor.named(actor.flat.grad.numpy())["gates"][:64].all()
+
+
+def test_shaping_telescopes_and_guidance_is_minus_the_regret():
+    task = optgap.make_task(SMALL, access="nominal")
+    shaped = learners.ShapedPPO(envs=1, rollout_steps=50)
+    _, rollout = trainer_and_rollout(shaped, task)
+    assert training_rewards(shaped, task, rollout).sum() == pytest.approx(rollout.rewards.sum() - task.model.optimum)
+    executed = (rollout.sampled[:, 0] * task.action_scale).clip(-100, 100)
+    lost = task.model.loss(rollout.clocks[:-1, 0], rollout.states[:-1, 0], executed)
+    assert training_rewards(learners.GuidedPPO(gamma=1), task, rollout)[:, 0] == pytest.approx(-lost, abs=1e-9)
+
+
+def test_dropped_inputs_do_not_reach_the_network():
+    task = optgap.make_task(SMALL)
+    agent, observations = Agent(learners.FeedForwardPPO(drop="[price,time]"), task), np.ones((4, 7))
+    observations[1, 0], observations[2, 1], observations[3, 2] = 0.5, 7, 2
+    agent.reset(4)
+    actions = agent(task.observation(observations))[:, 0]
+    assert actions[0] == actions[1] == actions[2] != actions[3]
+
+
+def test_ablations_change_what_is_trained_on():
+    def returns(**options):
+        controller = learners.FeedForwardPPO(envs=4, rollout_steps=64, gamma=0, **options)
+        trainer, rollout = trainer_and_rollout(controller, optgap.make_task(SMALL))
+        return next(trainer.minibatches(rollout).shuffled(256))[1][3], rollout
+
+    (plain, rollout), (scaled, _), (_, ablated) = returns(), returns(reward_scale=100), returns(reward="first-order")
+    assert scaled == pytest.approx(100 * plain, rel=1e-4, abs=1e-4)
+    assert np.array_equal(ablated.inputs, rollout.inputs)
+    assert not np.allclose(ablated.rewards, rollout.rewards)
+    assert returns(exploration=0.1)[1].sampled.std() == pytest.approx(0.1, rel=0.2)
+
+
+def test_the_critic_can_learn_whole_returns_while_the_advantage_looks_one_step_ahead():
+    controller = learners.FeedForwardPPO(envs=1, rollout_steps=50, gamma=1, gae_lambda=0, critic_lambda=1)
+    trainer, rollout = trainer_and_rollout(controller, optgap.make_task(SMALL))
+    ((_, (_, _, _, returns)),) = trainer.minibatches(rollout).shuffled(50)
+    to_come = rollout.rewards[::-1, 0].cumsum()
+    assert np.sort(returns) * trainer.agent.value_unit == pytest.approx(np.sort(to_come), rel=1e-4)

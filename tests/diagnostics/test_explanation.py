@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+import optgap
+from support import scenario
+
+FREE = "broker-full-xi100:steps=100,max_speed=inf"
+
+
+def ignoring(spec, name):
+    game = scenario(spec).game
+    kept = np.array([state != name for state in game.states])
+    return lambda obs: np.column_stack([obs[state] for state in game.states]) * kept @ game.solution.gain[obs.step].T
+
+
+@pytest.mark.parametrize(
+    ("spec", "name"),
+    [
+        (FREE, "signal"),
+        (FREE, "uninformed_flow"),
+        ("broker-full-xi100:steps=100", "signal"),
+        ("execution-signal", "signal"),
+        ("portfolio", "slow_signal_1"),
+    ],
+)
+def test_the_regret_falls_on_the_state_that_is_ignored(spec, name):
+    table = optgap.explain(ignoring(spec, name), spec, paths=500)
+    assert list(table.index) == [*scenario(spec).game.states, "other"]
+    assert table.regret_share.sum() == pytest.approx(1)
+    assert table.regret_share[name] > 0.95
+    assert table.regret.sum() == pytest.approx(
+        optgap.evaluate(ignoring(spec, name), spec, 500, "tune").rows.regret[0], rel=0.05
+    )
+
+
+def test_the_gains_stand_beside_the_optimal_ones():
+    table = optgap.explain(lambda obs: -7 * obs["inventory"], FREE, paths=200)
+    assert table["gain@0.5"][["inventory", "signal"]].tolist() == pytest.approx([-7, 0], abs=1e-6)
+    assert table["optimal_gain@0.5"].iloc[:6].tolist() == pytest.approx(
+        scenario(FREE).game.solution.gain[50, 0], abs=1e-9
+    )
+
+
+def test_noise_is_put_on_no_state():
+    game = scenario(FREE).game
+
+    def jittery(obs):
+        return ignoring(FREE, "")(obs) + np.random.standard_normal((len(obs), 1))
+
+    table = optgap.explain(jittery, FREE)
+    assert table.regret_share["other"] > 0.95
+    assert table.regret.sum() == pytest.approx(game.solution.curvature.sum(), rel=0.05)
+
+
+def test_a_game_that_is_not_linear_quadratic_is_refused():
+    with pytest.raises(optgap.InputError, match="linear-quadratic"):
+        optgap.explain("analytic", "market-making")

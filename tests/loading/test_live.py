@@ -1,0 +1,87 @@
+"""Classes that are handed over in Python are scored as they are."""
+
+import dataclasses
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import optgap
+from support import SMALL, UNWIND, command, plugin, results, run
+
+
+def test_classes_from_a_notebook_run_in_workers_as_they_are_now():
+    cell = f"""
+import numpy as np, optgap
+{UNWIND}
+for rate in (5, 30):
+    Unwind.load = Unwind.fit
+    Unwind.rate = rate
+    found = optgap.run(scenarios=["{SMALL}"], controllers=[Unwind, Jitter(rate=3)], seeds=2, paths=20, jobs=2)
+    print(found.policy("{SMALL}", "unwind")(np.ones((1, 7)))[0], *found.rows.status)
+assert "<td>jitter:rate=3</td>" in found._repr_html_()
+"""
+    assert command(sys.executable, "-c", cell).stdout.split() == ["-5.0", "ok", "ok", "-30.0", "ok", "ok"]
+    assert len(results()) == 6
+
+
+def test_values_set_after_import_count_even_where_results_are_reused():
+    Path("helper.py").write_text("SCALE = 1")
+    source = """
+import dataclasses, helper
+
+@dataclasses.dataclass
+class Config:
+    rate: float = 1.0
+
+GAIN, CONFIG, SCALAR = np.ones(1), Config(), 1.0
+
+class Product(optgap.Controller):
+    name = "product"
+    seeded = False
+    weights = np.ones(1)
+
+    def factor(self):
+        return 1
+
+    def fit(self, task):
+        task.report(product=GAIN[0] * CONFIG.rate * SCALAR * self.weights[0] * helper.SCALE * self.factor())
+        return task.idle
+"""
+    plugin(source)
+    session = f"""
+import helper, mine, numpy as np, optgap
+from optgap.running import reuse
+reuse._QUICK_FIT_SECONDS = 0
+for change in ["", "", "mine.GAIN[0] = 2", "mine.CONFIG.rate = 2", "mine.SCALAR = np.float32(2)",
+               "mine.Product.weights = np.array([2.0])", "helper.SCALE = 2", "mine.Product.factor = lambda self: 2"]:
+    exec(change)
+    found = optgap.run(scenarios="{SMALL}", controllers=mine.Product, paths=5, jobs=1)
+    print(int(found.rows["product"][0]), len(found.reused))
+"""
+    assert command(sys.executable, "-c", session).stdout.splitlines() == [
+        "1 0",
+        "1 1",
+        "2 0",
+        "4 0",
+        "8 0",
+        "16 0",
+        "32 0",
+        "64 0",
+    ]
+
+
+@dataclasses.dataclass(frozen=True)
+class Frozen(optgap.Scenario):
+    name = "frozen-plant"
+    growth: float = 0.5
+
+    def build(self):
+        return optgap.LinearQuadraticGame(
+            states=["x"], steps=2, start=1, dynamics=[[self.growth, 1]], reward=-np.eye(2)
+        )
+
+
+def test_a_frozen_dataclass_is_a_scenario():
+    assert run([Frozen(growth=2)], ["idle"]).payoff["idle"] == pytest.approx(-1 - 4)

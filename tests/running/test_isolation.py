@@ -1,0 +1,174 @@
+"""Nothing that a job does reaches its yardstick or another job, and every step of its is counted."""
+
+import pytest
+
+import optgap
+from support import ON_SMALL, cli, plugin, processes_in, rows
+
+
+def test_changing_the_model_in_place_changes_no_score():
+    source = """
+class Copies(optgap.Controller):
+    name = "copies"
+    access = "oracle"
+    seeded = False
+
+    def fit(self, task):
+        gain = task.model.solution.gain * 0.5
+        return lambda obs: np.asarray(obs)[:, 1:] @ gain[obs.step].T
+
+class Overwrites(Copies):
+    name = "a-overwrites"
+
+    def fit(self, task):
+        policy = super().fit(task)
+        task.model.solution.gain[:] *= 0.5
+        task.true_model.solution.root[:] = 0
+        task.true_model.optimum = task.action_space.low[:] = task.action_scale[:] = 0
+        return policy
+"""
+    cli(
+        "run",
+        "-s",
+        "portfolio:steps=20",
+        "-c",
+        "a-overwrites",
+        "-c",
+        "copies",
+        "-c",
+        "frozen",
+        *plugin(source),
+        "-j",
+        1,
+    )
+    board = rows()
+    assert board["a-overwrites"]["regret"] == board["copies"]["regret"] > 3 * board["frozen"]["regret"] > 0
+
+
+STEPPERS = """
+import concurrent.futures, multiprocessing, pickle
+import gymnasium
+
+def play(env):
+    env.reset()
+    return [env.step(np.zeros(1))[0][4] for _ in range(10)][-1]
+
+def play_vector(envs):
+    envs.reset()
+    return [envs.step(np.zeros((2, 1)))[0][:, 4] for _ in range(10)][-1]
+
+def loader(task):
+    import torch
+
+    class Episodes(torch.utils.data.Dataset):
+        __len__ = lambda self: 2
+        __getitem__ = lambda self, index: play(task.env())
+
+    return [batch.item() for batch in torch.utils.data.DataLoader(Episodes(), num_workers=2)]
+
+def made(task):
+    import optgap.gym
+    return [play(gymnasium.make("optgap/broker-full-xi100-v0", steps=50)) for _ in range(2)]
+
+def in_pool(method):
+    def way(task):
+        with multiprocessing.get_context(method).Pool(2) as pool:
+            return pool.map(play, [task.env()] * 2, 1)
+    return way
+
+def subproc(task):
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+    return play_vector(SubprocVecEnv([task.env] * 2))
+
+WAYS = {
+    "forked": in_pool("fork"),
+    "spawned": in_pool("spawn"),
+    "executor": lambda task: list(concurrent.futures.ProcessPoolExecutor(2).map(play, [task.env()] * 2)),
+    "pickled": lambda task: [play(pickle.loads(kept)) for kept in [pickle.dumps(task.env())] * 2],
+    "asynchronous": lambda task: play_vector(gymnasium.vector.AsyncVectorEnv([task.env] * 2)),
+    "loader": loader,
+    "made": made,
+    "subproc": subproc,
+}
+
+class Steps(optgap.Controller):
+    name = "steps"
+    way: str
+
+    def fit(self, task):
+        task.report(distinct=len(set(WAYS[self.way](task))))
+        return task.idle
+
+class Overruns(optgap.Controller):
+    name = "overruns"
+
+    def fit(self, task):
+        def work():
+            envs = task.vector_env(20_000)
+            envs.reset()
+            envs.step(np.zeros(20_000))
+
+        child = multiprocessing.Process(target=work)
+        child.start()
+        child.join()
+        return task.idle
+"""
+
+
+def test_ordinary_parallel_code_works_and_all_its_steps_count(tmp_path):
+    ways = ["forked", "spawned", "executor", "pickled", "asynchronous", "loader", "made", "subproc"]
+    flags = [word for way in ways for word in ("-c", f"steps:way={way}")]
+    cli(
+        "run",
+        *ON_SMALL,
+        *flags,
+        "-c",
+        "overruns",
+        *plugin(STEPPERS),
+        "--seeds",
+        1,
+        "--budget",
+        1000,
+        "--timeout",
+        120,
+        status=1,
+    )
+    board = rows()
+    assert "budget of 1,000" in board.pop("overruns")["reason"]
+    found = {name: (row["reason"], row["transitions"], row["distinct"]) for name, row in board.items()}
+    assert found == dict.fromkeys(board, (None, 20, 2))
+    assert not processes_in(tmp_path)
+
+
+def test_a_run_catches_a_policy_that_carries_state_between_batches():
+    source = """
+class Carries(optgap.Controller):
+    name = "carries"
+    seeded = False
+    calls = 0
+
+    def fit(self, task):
+        return self.act
+
+    def act(self, obs):
+        self.calls += 1
+        return obs["time"] + self.calls / 100
+"""
+    cli("run", *ON_SMALL, "-c", "carries", *plugin(source), status=1)
+    assert "reset" in rows()["carries"]["reason"]
+
+
+def test_validation_is_counted_and_gives_an_exact_curve():
+    class Validates(optgap.Controller):
+        name = "validates"
+
+        def fit(self, task):
+            task.validate(task.idle)
+            env = task.validation_env()
+            env.reset()
+            env.step([0.0])
+            return task.idle
+
+    found = optgap.run(scenarios="execution-almgren-chriss", controllers=Validates, seeds=1, paths=9)
+    assert found.rows.validation_transitions[0] == 250_001
+    assert found.curves.query("curve == 'regret'").value.item() == pytest.approx(found.rows.regret[0])
