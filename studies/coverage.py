@@ -4,10 +4,10 @@ Run as a script it prints the table in docs/statistics.md; test_statistics.py ru
 """
 
 import numpy as np
-
-from optgap import statistics
 from optgap.job import rule_of
 from optgap.rollout import score
+
+from optgap import statistics
 from support import scenario
 
 CASES = [

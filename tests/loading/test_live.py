@@ -85,3 +85,26 @@ class Frozen(optgap.Scenario):
 
 def test_a_frozen_dataclass_is_a_scenario():
     assert run([Frozen(growth=2)], ["idle"]).payoff["idle"] == pytest.approx(-1 - 4)
+
+
+def test_annotations_that_are_text_are_read_where_they_were_written():
+    session = f"""
+from __future__ import annotations
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+import optgap
+
+class Typed(optgap.Controller):
+    name = "typed"
+    seeded: ClassVar[bool] = False
+    mode: Literal["a", "b"] = "a"
+    rate: Annotated[optgap.Positive, "a rate"] = 1.0
+    file: Path | None = None
+
+    def fit(self, task):
+        task.report(rate=self.rate)
+        return task.idle
+
+print(*optgap.run(scenarios="{SMALL}", controllers=[Typed, Typed(rate="2")], paths=5).rows.rate)
+"""
+    assert command(sys.executable, "-c", session).stdout.split() == ["1.0", "2.0"]

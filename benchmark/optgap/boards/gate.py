@@ -87,9 +87,8 @@ def _compare(comparison: Comparison, name: str, row: Row, before: Row, margin: f
         remarks.append(f"it has worsened by at least {number(-gain.high)}, which is more than the margin")
     elif margin is not None and not is_within:
         by = number(-gain.low) or "any amount"
-        remarks.append(
-            f"it may have worsened by {by}, which is more than the margin; {advice(gain, -margin, seeds, row.plan.paths)}"
-        )
+        remedy = advice(gain, -margin, seeds, row.plan.paths)
+        remarks.append(f"it may have worsened by {by}, which is more than the margin; {remedy}")
     found = Verdict(_NEW, _OLD, gain, advice(gain, 0.0, seeds, row.plan.paths), remarks)
     comparison.add(row.plan.scenario, found, controller=name, passed=is_within and not is_older)
 

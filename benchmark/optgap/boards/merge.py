@@ -9,7 +9,7 @@ from optgap.boards.row import Row
 from optgap.boards.writing import require_writable, write_board
 from optgap.errors import InputError
 from optgap.hashing import files_under
-from optgap.storage.records import Manifest, RowPlan
+from optgap.storage.records import Manifest, Result, RowPlan
 from optgap.storage.store import Store, StoredResult, same_figures
 
 _MOST_DIFFERENCES = 3
@@ -37,11 +37,15 @@ def _obstacle(first: Row, second: Row) -> str | None:
     ours, theirs = ([stored for stored in row.stored if stored and not stored.failed] for row in (first, second))
     if ours and theirs and (file := ours[0].result.inputs.conflict_with(theirs[0].result.inputs)):
         return f"the file {file} that it read differs"
-    for one, other in zip(first.stored, second.stored, strict=False):
-        if one and other and not (one.failed or other.failed or same_figures(one.result, other.result)):
-            if one.result.inputs.variables_digest != other.result.inputs.variables_digest:
-                return f"an environment variable that it read differs ({', '.join(other.result.inputs.variables[:5])})"
+    for one, other in _shared_seeds(first, second):
+        if one.inputs.variables_digest != other.inputs.variables_digest and not same_figures(one, other):
+            return f"an environment variable that it read differs ({', '.join(other.inputs.variables[:5])})"
     return None
+
+
+def _shared_seeds(first: Row, second: Row) -> list[tuple[Result, Result]]:
+    pairs = zip(first.stored, second.stored, strict=False)
+    return [(one.result, other.result) for one, other in pairs if one and other and not (one.failed or other.failed)]
 
 
 def _have_the_same_figures(first: Row, second: Row) -> bool:
@@ -58,10 +62,7 @@ def _fuller(first: Row, second: Row) -> Row:
 def _pooled(first: Row, second: Row) -> Row:
     """Each seed's newest good result. If the two disagree on a seed, the older gives none, lest versions mix."""
     older, newer = sorted([first, second], key=lambda row: max((each.moment for each in row.stored if each), default=0))
-    shared = [
-        (a, b) for a, b in zip(older.stored, newer.stored, strict=False) if a and b and not (a.failed or b.failed)
-    ]
-    rows = [newer, older] if all(same_figures(a.result, b.result) for a, b in shared) else [newer]
+    rows = [newer, older] if all(same_figures(*pair) for pair in _shared_seeds(older, newer)) else [newer]
     stored = []
     for seed in range(max(len(row.stored) for row in rows)):
         found = [each for row in rows for each in row.stored[seed : seed + 1] if each]

@@ -94,9 +94,10 @@ def advice(gain: Interval, threshold: float, seeds: int, paths: int) -> str:
         return f"more seeds would help, but even {limits.SEEDS:,} seeds would not decide it on these paths"
     where = "the allowance for rare paths at the action limit" if by_rare > by_paths else "between paths"
     enough_paths = paths * ((by_paths + by_rare) / distance) ** 2 if distance else math.inf
+    remedy = f"more paths would help: most of the uncertainty is {where}"
     if paths < enough_paths <= limits.PATHS:
-        return f"more paths would help: most of the uncertainty is {where}, and about {_rounded_up(enough_paths):,} would decide it"
-    return f"more paths would help: most of the uncertainty is {where}"
+        return f"{remedy}, and about {_rounded_up(enough_paths):,} would decide it"
+    return remedy
 
 
 def _rounded_up(count: float) -> int:

@@ -82,7 +82,7 @@ def meanings(cls: Any) -> dict[str, str]:
 
 def given_options(instance: Any) -> dict[str, Any]:
     """The options that were set on an instance, in its dict or in a dataclass's slots."""
-    cls = type(instance)
+    cls: Any = type(instance)
     held = {*vars(instance), *getattr(cls, "__slots__", ())}
     return {name: getattr(instance, name) for name in option_types(cls) if name in held}
 

@@ -105,7 +105,7 @@ def evaluate(
         seeds=len(players),
         budget=0,
         paths=paths,
-        split=split,  # type: ignore[arg-type]
+        split=split,
         scenario_about=subject.scenario.about,
         built_in=False,
         started_ns=time.time_ns(),

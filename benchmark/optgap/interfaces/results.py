@@ -79,7 +79,7 @@ class Results:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """One line for each point of each curve: what learners logged, and the exact `regret` of what they validated."""
+        """A line for each point of each curve: what learners logged, and the exact `regret` of what they validated."""
         points = [
             self._names(row)
             | {"seed": seed, "curve": name, "transitions": int(used), "value": value}

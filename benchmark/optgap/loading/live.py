@@ -6,12 +6,13 @@ module for its globals, and modules that a function imports when it is called go
 
 import dis
 import importlib.util
+import inspect
 import io
 import os
 import pickle
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -67,6 +68,8 @@ class _Sender(cloudpickle.Pickler):
             contents = {name: value for name, value in vars(item).items() if not name.startswith("__")}
             return _module, (item.__name__, self.facts(vars(item))), contents
         reduced = super().reducer_override(item)
+        if isinstance(item, type) and reduced is not NotImplemented and len(reduced) > 2:
+            _resolve_annotations(item, members=reduced[2][0])
         if isinstance(item, FunctionType) and reduced is not NotImplemented:
             make, (code, _, *rest), *state = reduced
             if (name := item.__globals__.get("__name__")) in self._by_value:
@@ -77,6 +80,13 @@ class _Sender(cloudpickle.Pickler):
         """Where a module lives. Not so for the script, or a job's child processes would run it again."""
         facts = {name: module[name] for name in _MODULE_FACTS if name in module and module["__name__"] != "__main__"}
         return facts | ({"__path__": list(facts["__path__"])} if "__path__" in facts else {})
+
+
+def _resolve_annotations(cls: type, members: dict[str, Any]) -> None:
+    """An annotation that is text names things in its module, which a job gets only in part."""
+    with suppress(NameError, AttributeError, TypeError):  # as for a name that is imported only for type checking
+        if annotations := inspect.get_annotations(cls, eval_str=True):
+            members["__annotations__"] = annotations
 
 
 class _Fingerprint(_Sender):

@@ -102,7 +102,7 @@ def forget_libraries() -> None:
 
 @cache
 def _metadata_in(folder: str) -> dict[str, Path]:
-    """Each library's metadata folder, by its name. An egg-info outside site-packages is a checkout's, not a library's."""
+    """Each library's metadata folder, by its name. An egg-info outside site-packages is a checkout's."""
     patterns = ["*.dist-info", "*.egg-info"] if Path(folder).name in _SITE_FOLDERS else ["*.dist-info"]
     found = (path for pattern in patterns for path in sorted(Path(folder).glob(pattern)))
     return {path.stem.partition("-")[0].casefold(): path for path in found}

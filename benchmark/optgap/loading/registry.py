@@ -13,7 +13,7 @@ from typing import Any
 import pluggy
 
 from optgap.contracts import hooks
-from optgap.contracts.options import Configurable, option_types
+from optgap.contracts.options import Configurable, meanings
 from optgap.contracts.tracks import TRACKS
 from optgap.errors import InputError
 from optgap.loading.code import Code, installed_code, loading_file
@@ -125,7 +125,7 @@ def check_class(kind: str, cls: Any) -> None:
         raise InputError(f'{cls.__name__} needs a name such as name = "my-{kind}", without any of : * ? [ ]')
     if issubclass(cls, Controller) and cls.access not in TRACKS:
         raise unknown("access", str(cls.access), TRACKS, f" of {name}")
-    option_types(cls)
+    meanings(cls)
 
 
 def _hint(error: BaseException, file: Path) -> str:

@@ -50,5 +50,5 @@ def kalman_filter(transition: Array, noise: Array, observed: list[int]) -> Filte
         gain[k, hidden] = (hidden_error[:, :rank] / singular_values[:rank]) @ u[:, :rank].T / size[observed].T
         hidden_error[:, :rank] = 0
         hidden_error[abs(hidden_error).max(axis=1) < _CUTOFF * size[hidden, 0]] = 0
-        error_root[k, hidden] = np.linalg.qr(hidden_error.T, mode="r").T
+        error_root[k, hidden] = np.transpose(np.linalg.qr(hidden_error.T, mode="r"))
     return Filter(gain, error_root)

@@ -43,7 +43,7 @@ class ClosedLoop:
 
     @np.errstate(all="ignore")
     def centre_and_scale(self) -> tuple[Array, Array]:
-        """A typical level and size of (x, action). The level is 0 unless, like a price, the figure stays far from it."""
+        """A typical level and size of (x, action). The level is 0 unless, like a price, it stays far from 0."""
         mean, deviation = self.moments
         level = mean.mean(axis=0)
         spread = np.sqrt(mean.var(axis=0) + (deviation**2).mean(axis=0))

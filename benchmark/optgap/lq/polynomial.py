@@ -99,7 +99,7 @@ def side_by_side(*matrices: Array) -> Array:
 def _terms(form: Linear | Quadratic) -> list[list[tuple[int, int, Array]]]:
     """For each output its terms: two places in (1, z), and the coefficient of their product at each step."""
     matrices = form.matrices
-    used = matrices.any(axis=0)
+    used = np.asarray(matrices.any(axis=0))
     if isinstance(form, Linear):
         return [[(0, 1 + j, matrices[:, i, j]) for j in np.flatnonzero(row).tolist()] for i, row in enumerate(used)]
     pairs = np.argwhere(np.triu(used)).tolist()

@@ -81,13 +81,13 @@ class Plan:
 
     def jobs(self) -> list[Job]:
         """All the jobs, the longest first."""
-        fits: dict[object, dict[str, PlannedRow]] = {}
+        fits: dict[tuple[object, int], dict[str, PlannedRow]] = {}
         for planned in self.rows:
             row = planned.row
             fit = (planned.controller.identity, planned.fitted_on.identity, row.budget) if row.train_on else row.key
             for seed in range(row.seeds):
                 fits.setdefault((fit, seed), {}).setdefault(row.key, planned)
-        jobs = [Job(tuple(rows.values()), seed) for (_, seed), rows in fits.items()]  # type: ignore[misc]
+        jobs = [Job(tuple(rows.values()), seed) for (_, seed), rows in fits.items()]
         return sorted(jobs, key=lambda job: -job.expected_seconds)
 
     def _suite_file(self) -> Path:

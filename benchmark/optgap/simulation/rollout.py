@@ -79,7 +79,7 @@ def score(
     move: Move | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Score:
-    """Play the sample batch by batch. By default the payoff is estimated with the least variance that the game allows."""
+    """Play the sample batch by batch. By default the payoff has the least variance that the game allows."""
     batches = list(sample.batches())
     scores = [play(game, policy, batch, seed, oracle, move or best_move(game), watchers) for batch in batches]
     per_path = {}

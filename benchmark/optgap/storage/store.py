@@ -1,5 +1,6 @@
 """A result folder. A result is written once, under a name of its own, so that runs can share a folder."""
 
+import itertools
 import re
 import shutil
 import time
@@ -209,7 +210,7 @@ def _without_superseded(good: dict[int, list[StoredResult]]) -> dict[int, Stored
     changes = {
         newer.path: (older.result.run_ns, newer.result.run_ns)
         for results in good.values()
-        for newer, older in zip(results, results[1:], strict=False)
+        for newer, older in itertools.pairwise(results)
         if not same_figures(newer.result, older.result)
     }
 

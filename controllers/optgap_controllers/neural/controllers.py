@@ -107,14 +107,14 @@ class FeedForwardPPO(PPO):
 
     name = "ppo-ffnn"
     time_inputs = False
-    envs = 64
-    rollout_steps = 128
-    epochs = 3
+    envs = 128
+    epochs = 5
     minibatch = 512
     learning_rate = 1.5e-3
-    exploration = 1.5
+    exploration = 1.0
     final_exploration = None
-    gae_lambda = 0.7
+    gamma = 0.997
+    gae_lambda = 0.5
     critic_lambda = 1.0
 
 

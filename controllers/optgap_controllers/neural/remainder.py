@@ -65,7 +65,7 @@ class Remainder:
 
     def _scaled(self, states: Array) -> Array:
         """(1, x) for each state, as (1 + states, rows)."""
-        return np.vstack([np.ones(len(states)), ((states - self.model.state_centre) / self.model.state_scale).T])
+        return np.vstack([np.ones(len(states)), np.divide(states - self.model.state_centre, self.model.state_scale).T])
 
     def _value(self, clocks: Array, states: Array) -> Array:
         z = self._scaled(states)

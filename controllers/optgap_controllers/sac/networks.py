@@ -16,10 +16,10 @@ class Perceptron(nn.Module):
 
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList([nn.Linear(inputs, hidden), nn.Linear(hidden, hidden), nn.Linear(hidden, outputs)])
-        self._weights = [
-            (layer.weight, layer.bias) for layer in self.layers
-        ]  # a module's call costs as much as a layer
+        layers = [nn.Linear(inputs, hidden), nn.Linear(hidden, hidden), nn.Linear(hidden, outputs)]
+        self.layers = nn.ModuleList(layers)
+        # A module's call costs as much as its layer does.
+        self._weights = [(layer.weight, layer.bias) for layer in layers]
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
         first, second, head = self._weights

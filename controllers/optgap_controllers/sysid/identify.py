@@ -23,7 +23,7 @@ _CAUTIONS = np.geomspace(1e-4, 1e6, 21)
 
 
 def identify(task: optgap.Task, degree: int) -> LinearPolicy:
-    """The steady model's policy if that model is exact. Otherwise the varying one's, unless it validates clearly worse."""
+    """The steady model's policy if that model is exact; else the varying one's, unless it validates worse."""
     variables = len(task.fields) - 1 + len(task.action_scale)
     is_small = variables <= _MOST_FOR_VARYING
     lags = min(_MOST_LAGS, _MOST_LAGGED // variables)

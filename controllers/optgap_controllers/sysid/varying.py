@@ -17,7 +17,7 @@ _STEPS_A_SERIES = 10  # the errors of a series are alike over about this share o
 
 
 def fit_varying(data: Experience, degree: int, doubt: float) -> tuple[Array, Array]:
-    """The dynamics and the reward, as `optgap.solve_lq` takes them. `doubt` multiplies the evidence that a term needs."""
+    """The dynamics and the reward, for `optgap.solve_lq`. `doubt` multiplies the evidence that a term needs."""
     history = data.history
     steps = len(data.grams)
     changes = _fit_changes(data, degree, doubt)

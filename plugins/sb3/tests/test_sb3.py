@@ -19,21 +19,24 @@ class OwnNormaliser(Learner):
         return sb3.PPO("MlpPolicy", VecNormalize(env), 0.003, n_steps=32, batch_size=512, n_epochs=4, seed=seed)
 
 
+class TenToTwenty(optgap.Game):
+    steps, fields, noises, action_low, action_high = 5, ("x",), 1, 10.0, 20.0
+
+    def start(self, noise):
+        return noise
+
+    def observe(self, step, state):
+        return state
+
+    def step(self, step, state, action, noise):
+        return noise, -((action[:, 0] - 17) ** 2)
+
+
 class AwayFromZero(optgap.Scenario):
     name = "away-from-zero"
 
     def build(self):
-        x, one, u = np.eye(3)
-        return optgap.LinearQuadraticGame(
-            states=["x", "one"],
-            steps=5,
-            start=[0, 1],
-            dynamics=[0.5 * x, one],
-            noise=[[1.0], [0.0]],
-            reward=-np.outer(u - 17 * one, u - 17 * one),
-            action_low=10,
-            action_high=20,
-        )
+        return TenToTwenty()
 
 
 def test_every_algorithm_learns_to_sell_and_is_restored_as_it_was_scored(tmp_path):

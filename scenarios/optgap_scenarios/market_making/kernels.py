@@ -42,7 +42,10 @@ def look_up(table: Array, steps: Array, state: Array) -> Array:
 
 @optgap.kernel(fastmath={"contract"})
 def fill_chances(depths: Array, arrival_chance: float, decay: float) -> Array:
-    """arrival_chance × exp(−decay × depth). A series at 1/256 of the power, squared 8 times, vectorises; exp doesn't."""
+    """arrival_chance × exp(−decay × depth).
+
+    Unlike exp, a series at 1/256 of the power, squared 8 times, vectorises.
+    """
     flat = depths.ravel()
     chances = np.empty(depths.size)
     for place in range(len(flat)):

@@ -28,7 +28,7 @@ _TICK_LABEL = (
     "abs(datum.value) < 1e-3 || abs(datum.value) >= 1e4 ? '.3~e' : '.6~g'), '+', '')"
 )
 _NAME_TIP = {"field": "name", "title": "row"}
-_ROWS = {
+_ROWS: Spec = {
     "field": "name",
     "type": "nominal",
     "sort": None,
@@ -75,7 +75,7 @@ def _legend() -> Spec:
         "fontSize": 12,
         "limit": {"expr": "figureWidth - 120"},
     }
-    layers = [
+    layers: list[Spec] = [
         {"mark": _LINE | {"type": "rule"}, "encoding": place | end | {"color": _OWN_COLOUR}},
         {"mark": text, "encoding": place | {"text": {"field": "name"}}},
     ]
@@ -117,7 +117,7 @@ def intervals(title: str, log: bool) -> Spec:
         {"calculate": "max(datum.value, datum.least / 4)" if log else "datum.value", "as": "value_at"},
         {"calculate": "(datum.index + 0.5) / length(datum.seeds)", "as": "place"},
     ]
-    layers = [
+    layers: list[Spec] = [
         {
             "mark": {"type": "rule", "strokeWidth": 3, "strokeCap": "round"},
             "encoding": {"x": _axis("low_at", title, log), "x2": {"field": "high_at"}, "tooltip": bounds},
@@ -147,7 +147,7 @@ def intervals(title: str, log: bool) -> Spec:
             },
         },
     ]
-    encoding = {"y": _ROWS | {"axis": _ROWS["axis"] | {"grid": True}}, "color": _OWN_COLOUR}  # type: ignore[operator]
+    encoding = {"y": _ROWS | {"axis": _ROWS["axis"] | {"grid": True}}, "color": _OWN_COLOUR}
     return _chart({"step": _ROW_HEIGHT}, _drawable(log, "mean", "low", "high"), encoding, layers)
 
 
@@ -156,7 +156,7 @@ def curves(x_title: str, y_title: str, log: bool = False) -> Spec:
     transform = [{"flatten": ["x", "y", "seed", "marked"]}, *_drawable(log, "y")]
     tooltip = [_NAME_TIP, {"field": "seed", "title": "seed"}, _tip("x", "x"), _tip("y", "y")]
     encoding = {"x": _axis("x", x_title), "y": _axis("y_at", y_title, log), "tooltip": tooltip}
-    layers = [
+    layers: list[Spec] = [
         {
             "mark": _LINE | {"strokeWidth": 1.5},
             "encoding": {"color": _OWN_COLOUR, "detail": [{"field": "name"}, {"field": "seed"}]},
@@ -178,7 +178,7 @@ def sweep(x_title: str, y_title: str, log: bool, x_scale: str) -> Spec:
     tooltip = [_NAME_TIP, {"field": "x"}, _tip("y", "mean"), _tip("low", "95% from"), _tip("high", "95% to")]
     encoding = {"x": named if x_scale == "point" else _axis("x", x_title, x_scale == "log"), "tooltip": tooltip}
     mean = _axis("y_at", y_title, log)
-    layers = [
+    layers: list[Spec] = [
         {"mark": _LINE, "encoding": {"y": mean, "color": _OWN_COLOUR, "detail": {"field": "name"}}},
         {
             "mark": {"type": "rule", "strokeWidth": 1.5},
@@ -205,7 +205,7 @@ def shares(x_title: str, longest_label: int = 0) -> Spec:
         "type": "quantitative",
         "scale": {"domain": [0, 1], "range": [0.03, 0.6], "type": "sqrt", "clamp": True},
     }
-    layers = [
+    layers: list[Spec] = [
         {
             "mark": {"type": "rect", "width": {"band": 0.96}, "height": {"band": 0.9}},
             "encoding": {"color": _OWN_COLOUR, "opacity": shade | {"legend": None}},

@@ -96,13 +96,14 @@ def _floats(caption: str, entries: list[Entry]) -> list[str]:
 
 
 def _float(caption: str, columns: dict[str, float], body: list[str], notes: list[str]) -> str:
+    names = f"p{{\\dimexpr\\linewidth-{sum(columns.values()):.1f}em}}"
     heads = [r"\shortstack[r]{gap\\closed}" if name == "gap closed" else name.replace("%", r"\%") for name in columns]
     return "\n".join(
         [
             r"\begin{table}[!htbp]\centering",
             f"\\caption{{{_text(caption)}}}",
             f"\\footnotesize\\setlength{{\\tabcolsep}}{{{_COLUMN_GAP / 2}em}}",
-            f"\\begin{{tabular}}{{@{{}}p{{\\dimexpr\\linewidth-{sum(columns.values()):.1f}em}}{'r' * len(columns)}@{{}}}}",
+            f"\\begin{{tabular}}{{@{{}}{names}{'r' * len(columns)}@{{}}}}",
             r"\toprule",
             " & ".join(["controller", *heads]) + r" \\",
             *body,

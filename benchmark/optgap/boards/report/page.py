@@ -15,15 +15,16 @@ from optgap.boards.board import Board
 from optgap.boards.numbers import number
 from optgap.boards.overview import METHOD, Overview, overview
 from optgap.boards.report import latex, summary
-from optgap.boards.report.series import Series, drawn_at_first, first_pair, is_own
 from optgap.boards.report.figures import Figure, measure
 from optgap.boards.report.pairs import MOST_ROWS_FOR_ALL_PAIRS, pair_verdicts
+from optgap.boards.report.series import Series, drawn_at_first, first_pair, is_own
 from optgap.boards.row import Row
 from optgap.boards.spreadsheet import spreadsheet
 from optgap.boards.table import Table
 from optgap.storage.files import MARK
 from optgap.wording import printable
 
+_EXPORT = "window.vegaEmbed = vegaEmbed;"
 _TRACKS = {
     "transitions": "learns from observations and rewards alone",
     "nominal": "also has the nominal model, which may be wrong",
@@ -68,10 +69,12 @@ def page(board: Board, sections: list[Section], series: dict[Row, Series]) -> st
         series=series,
         controllers=controllers.values(),
         across=across,
-        bar=partial(_bar, across),
+        bar=partial(_bar, across) if across else None,
         colours={each.name: each.colour for each in series.values()},
         data=_data(board, sections, series) | {"overview": _overview_files(across)},
-        library=Markup(vl_convert.javascript_bundle().replace("</script", "<\\/script").replace("<!--", "\\x3C!--")),
+        library=Markup(
+            vl_convert.javascript_bundle(_EXPORT).replace("</script", "<\\/script").replace("<!--", "\\x3C!--")
+        ),
         **{"cells": cells, "summary": summary, "number": number, "measure": measure, "is_own": is_own},
         **{"MARK": MARK, "METHOD": METHOD, "TRACKS": _TRACKS, "COLUMNS": _COLUMNS},
     )

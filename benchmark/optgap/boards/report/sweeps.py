@@ -7,8 +7,8 @@ from typing import Any
 
 from optgap.boards.board import Board
 from optgap.boards.report import charts
-from optgap.boards.report.series import Series
 from optgap.boards.report.figures import Figure, Record, bounds, measure, record
+from optgap.boards.report.series import Series
 from optgap.boards.row import Row
 from optgap.boards.table import Table
 

@@ -10,10 +10,10 @@ import vl_convert
 from optgap.boards.board import Board
 from optgap.boards.naming import chosen
 from optgap.boards.report.charts import sized
-from optgap.boards.report.series import series_of
 from optgap.boards.report.figures import Figure, scenario_figures
 from optgap.boards.report.latex import latex
 from optgap.boards.report.page import Section, page
+from optgap.boards.report.series import series_of
 from optgap.boards.report.sweeps import sweep_figures
 from optgap.boards.writing import require_writable, stem, write_board
 from optgap.hashing import digest

@@ -141,7 +141,8 @@ class _Trial:
             figures = score(self.game, policy, self.sample, oracle=True, move=plain_move(self.game)).per_path
             summed = self.summed_rewards[name] = -figures["loss"]
             if self._disagree(figures["realised"], summed):
-                return f"under {name} they sum to {summed.mean():.6g}, but the objective is {figures['realised'].mean():.6g}"
+                objective = figures["realised"].mean()
+                return f"under {name} they sum to {summed.mean():.6g}, but the objective is {objective:.6g}"
         return None
 
     def agrees(self) -> str | None:

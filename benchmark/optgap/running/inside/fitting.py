@@ -53,7 +53,7 @@ def with_ledger(result: Result, ledger: Ledger) -> Result:
 
 def curves_in(ledger: Ledger) -> dict[str, Array]:
     """What the learner logged, and the exact `regret` at each point: of its best round, or over its episodes."""
-    regrets = {}
+    regrets: dict[int, float] = {}
     for kind, summary in (("episode_regret", np.mean), ("round_regret", np.min)):
         values = defaultdict(list)
         for note in ledger.notes(kind):

@@ -27,9 +27,10 @@ _CACHE_SUFFIXES = (".pyc", ".nbi", ".nbc")
 _OWN_STACK = {OPTGAP, "numba", "llvmlite", "numpy", "scipy", "torch", "tianshou", "gymnasium", "pydantic", "sympy"}
 """The libraries that optgap runs on. What they read from the environment are their own settings."""
 _PASSING_VARIABLES = (
-    "_ OLDPWD SHLVL TMPDIR TEMP TMP COLUMNS LINES TERM* SSH_* TMUX* XDG_SESSION* PYTEST_* OPTGAP_LEDGER "
-    "SLURM_*JOB_ID SLURM_JOBID PYTHONHASHSEED MALLOC_* *_THREADS NUMBA_CACHE_DIR"
-).split()
+    *("_", "OLDPWD", "SHLVL", "TMPDIR", "TEMP", "TMP", "COLUMNS", "LINES", "TERM*", "SSH_*", "TMUX*", "XDG_SESSION*"),
+    *("PYTEST_*", "OPTGAP_LEDGER", "SLURM_*JOB_ID", "SLURM_JOBID", "PYTHONHASHSEED", "MALLOC_*", "*_THREADS"),
+    "NUMBA_CACHE_DIR",
+)
 """Those that describe a terminal or a process, or that a worker sets itself."""
 
 
@@ -53,7 +54,7 @@ class Recorder:
     def start(self) -> None:
         """There is no way back: the process ends with its job."""
         sys.addaudithook(self._audit)
-        os.stat = self._watching(os.stat, self._probed)  # type: ignore[assignment]
+        os.stat = self._watching(os.stat, self._probed)
         for supported in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
             if os.stat.__wrapped__ in supported:  # type: ignore[attr-defined]
                 supported.add(os.stat)

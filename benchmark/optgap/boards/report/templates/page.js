@@ -1,6 +1,7 @@
 "use strict";
 // Users' text only ever reaches the page through textContent, or as a chart's data.
 
+const EMBEDDING = { renderer: "svg", actions: false, defaultStyle: false };
 const data = JSON.parse(document.getElementById("data").textContent);
 const summary = document.getElementById("summary");
 const sections = new Map([...document.querySelectorAll(".scenario")].map((section) => [section.dataset.slug, section]));
@@ -85,7 +86,7 @@ async function drawFigure(element, figure, chosen) {
   const chart = data.charts[figure.chart];
   const spec = { ...chart, datasets: { rows: records }, width, params: [{ name: "figureWidth", value: width }] };
   target.style.minHeight = `${target.clientHeight}px`; // so that the page doesn't jump meanwhile
-  const { view } = await library().vegaEmbed(target, structuredClone(spec), { renderer: "svg", actions: false, defaultStyle: false, logLevel: 1 });
+  const { view } = await library().vegaEmbed(target, structuredClone(spec), EMBEDDING);
   target.style.minHeight = "";
   drawn.set(element, { spec, view, name: figure.name });
 }
@@ -136,9 +137,8 @@ function save(name, url) {
 
 async function saveImage(element, slug, kind) {
   const { spec, name } = drawn.get(element);
-  const { vega, vegaLite } = library();
-  const onWhite = vegaLite.compile({ ...structuredClone(spec), background: "white" }).spec;
-  const view = new vega.View(vega.parse(JSON.parse(JSON.stringify(onWhite).replaceAll('"currentColor"', '"black"'))), { renderer: "none" });
+  const onWhite = JSON.parse(JSON.stringify({ ...spec, background: "white" }).replaceAll(':"currentColor"', ':"black"'));
+  const { view } = await library().vegaEmbed(document.createElement("div"), onWhite, EMBEDDING);
   save(`${slug}-${name}.${kind}`, await view.toImageURL(kind, kind === "png" ? 2 : 1));
 }
 
