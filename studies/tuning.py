@@ -46,6 +46,17 @@ def ppo_options(trial: optuna.Trial) -> Options:
     }
 
 
+def lstm_options(trial: optuna.Trial) -> Options:
+    """An LSTM needs smaller steps, and its minibatches are made of whole chunks."""
+    options = ppo_options(trial)
+    return options | {
+        "network": "lstm+ffnn",
+        "chunk_steps": trial.suggest_categorical("chunk_steps", [4, 8, 16]),
+        "minibatch": 2 * options["minibatch"],
+        "learning_rate": 2 / 3 * options["learning_rate"],
+    }
+
+
 def sac_options(trial: optuna.Trial) -> Options:
     choice = trial.suggest_categorical
     return {
@@ -62,7 +73,7 @@ def sac_options(trial: optuna.Trial) -> Options:
 
 LEARNERS: dict[str, tuple[type[optgap.Controller], Callable[[optuna.Trial], Options]]] = {
     "ppo-ffnn": (FeedForwardPPO, ppo_options),
-    "ppo-lstm": (RecurrentPPO, ppo_options),
+    "ppo-lstm": (RecurrentPPO, lstm_options),
     "sac": (SAC, sac_options),
 }
 

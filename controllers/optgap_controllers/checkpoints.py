@@ -11,7 +11,7 @@ import optgap
 from optgap import Array
 
 WEIGHTS_FILE = "weights.safetensors"
-_TRANSITIONS_A_ROUND = 125_000
+_TRANSITIONS_A_ROUND = 62_500
 _FEWEST_ROUNDS = 2
 _MOST_ROUNDS = 16
 

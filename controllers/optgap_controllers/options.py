@@ -10,7 +10,7 @@ from optgap import Count
 Share = Annotated[float, Ge(0), Le(1)]
 Hidden = Annotated[Count, Le(4096), "the units of a layer"]
 Validations = Annotated[
-    Annotated[Count, Le(199)] | None, "the rounds after the first; none gives one for each 125,000 transitions, 2 to 16"
+    Annotated[Count, Le(199)] | None, "the rounds after the first; none gives one for each 62,500 transitions, 2 to 16"
 ]
 
 

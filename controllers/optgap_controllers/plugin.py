@@ -1,5 +1,6 @@
 import optgap
 from optgap_controllers import baselines
+from optgap_controllers.fitted_q.controller import FittedQ
 from optgap_controllers.neural import controllers as neural
 from optgap_controllers.pathwise.controller import Pathwise
 from optgap_controllers.sac.controller import SAC
@@ -25,6 +26,7 @@ def optgap_register_controllers() -> list[type]:
         neural.FilteredPPO,
         neural.GuidedResidualPPO,
         SAC,
+        FittedQ,
         SysidLQR,
         Pathwise,
     ]

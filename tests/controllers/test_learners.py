@@ -13,7 +13,7 @@ LEARNERS = [name for name, cls in CONTROLLERS.items() if cls.seeded]
 
 def small(name):
     sizes = {"envs": 32, "rollout_steps": 16} if issubclass(CONTROLLERS[name], learners.Neural) else {}
-    return CONTROLLERS[name](**sizes, **({} if name == "sysid-lqr" else {"validations": 1}))
+    return CONTROLLERS[name](**sizes, **({} if name in ("sysid-lqr", "fitted-q") else {"validations": 1}))
 
 
 def fitted(controller, spec, budget, seed=0):
@@ -46,7 +46,7 @@ def test_a_seed_gives_one_result_and_the_weights_restore_it(name):
 def test_every_learner_runs_on_every_kind_of_game(spec):
     for name in LEARNERS:
         if reason := unsupported(small(name), scenario(spec)):
-            assert (name, spec, "jumps" in reason) == ("pathwise", coarse("market-making"), True)
+            assert {"pathwise": "jumps", "fitted-q": "not 80"}[name] in reason
         else:
             assert np.isfinite(regret_after(small(name), spec, 4096)), name
 
@@ -57,6 +57,8 @@ def test_every_learner_runs_on_every_kind_of_game(spec):
         ("ppo-ffnn", SMALL, 300_000, 2.0),
         ("ppo-ffnn", "regulator", 300_000, 8.0),
         ("sac", "portfolio:steps=20", 100_000, 0.04),
+        ("fitted-q", "broker-full-xi100:steps=250,max_speed=inf", 500_000, 0.03),  # the rule of thumb has 0.26
+        ("fitted-q", "execution-transient", 500_000, 0.02),
         ("supervised-ffnn", SMALL, 500_000, 0.02),
         ("supervised-lstm", SMALL, 500_000, 0.05),
         ("ppo-guided", SMALL + ",max_speed=inf", 500_000, 0.003),

@@ -4,13 +4,14 @@ import torch
 
 from optgap_controllers.adam import FlatAdam
 from optgap_controllers.neural.networks.base import Sequences
+from optgap_controllers.neural.networks.bypassed import Bypassed
 from optgap_controllers.neural.networks.feed_forward import FeedForward
 from optgap_controllers.neural.networks.recurrent import Recurrent
 from optgap_controllers.neural.networks.scheduled import Scheduled
-from support.torch_networks import torch_layers, torch_lstm, torch_scheduled
+from support.torch_networks import torch_bypassed, torch_layers, torch_lstm, torch_scheduled
 
 
-@pytest.mark.parametrize("kind", ["ffnn", "lstm", "linear"])
+@pytest.mark.parametrize("kind", ["ffnn", "lstm", "lstm+ffnn", "linear"])
 @pytest.mark.parametrize("hidden", [7, 64, 83])  # below, at and past the width of a tile of the matrix product
 def test_outputs_and_gradients_equal_torchs(kind, hidden):
     random = np.random.default_rng(0)
@@ -20,6 +21,7 @@ def test_outputs_and_gradients_equal_torchs(kind, hidden):
             lambda w, c: torch_layers(w, torch.tensor(c.inputs).flatten(0, 1)),
         ),
         "lstm": (Recurrent(random, 5, hidden, 2, 1), torch_lstm),
+        "lstm+ffnn": (Bypassed(random, 5, hidden, 2, 1), torch_bypassed),
         "linear": (Scheduled(random, 5, 3, 2, 0.5), torch_scheduled),
     }[kind]
     network.flat.data += 0.1 * torch.tensor(random.standard_normal(len(network.flat), np.float32))

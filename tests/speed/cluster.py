@@ -8,9 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
-from test_cluster import start_cluster
-
 from support import SMALL, UNWIND, cli, plugin
+from support.cluster import start_cluster
 
 
 def seconds(jobs, *flags):

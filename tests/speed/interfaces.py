@@ -12,22 +12,23 @@ import numpy as np
 import psutil
 
 import optgap
+from support import ROOT
 
 OPTGAP = [sys.executable, "-m", "optgap"]
 GAME = "broker-full-xi100"
 
 
-def timed(*arguments):
-    """Seconds, and the peak of the resident memory of the whole process tree."""
+def timed(*arguments, weighs=True):
+    """Seconds, and the peak of the proportional resident memory of the whole process tree."""
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(list(map(str, arguments)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while True:
         try:
-            assert process.wait(0.05) == 0, arguments
+            assert process.wait(0.25 if weighs else None) == 0, arguments
             return time.perf_counter() - started, peak
         except psutil.TimeoutExpired:
             try:
-                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True))))
+                peak = max(peak, sum(p.memory_full_info().pss for p in (process, *process.children(recursive=True))))
             except psutil.NoSuchProcess:
                 continue
 
@@ -47,6 +48,62 @@ def commands():
     show("`pytest --optgap quick -n 2`", sys.executable, "-m", "pytest", "--optgap", "quick", "--optgap-force", "-n", 2)
     show("`optgap.run`, cached", sys.executable, "-c", "import optgap; optgap.run('quick').rows")
     show("`optgap check ppo-ffnn`", *OPTGAP, "check", "ppo-ffnn")
+    show("`optgap compare` of `full`", *OPTGAP, "compare", ROOT / "leaderboards/full")
+    show(
+        "`--against full`, one rule on every game",
+        *OPTGAP,
+        "run",
+        "--against",
+        "full",
+        "-c",
+        "frozen",
+        "--force",
+        "--out",
+        "against",
+    )
+    for call in ("evaluate", "explain", "trajectories"):
+        show(
+            f"`optgap.{call}` on `execution-signal`",
+            sys.executable,
+            "-c",
+            f"import optgap; optgap.{call}('heuristic', 'execution-signal')",
+        )
+
+
+def starting():
+    tiny = [
+        *OPTGAP,
+        "run",
+        "-s",
+        f"{GAME}:steps=50",
+        "-c",
+        "ppo-ffnn",
+        "--seeds",
+        1,
+        "--budget",
+        2000,
+        "--paths",
+        50,
+        "--force",
+    ]
+    imports = [sys.executable, "-c", "import torch, tianshou, numba"]
+    ours, theirs = np.min([[timed(*each, weighs=False)[0] for each in (tiny, imports)] for _ in range(6)], axis=0)
+    measure.show(
+        "a tiny `ppo-ffnn` run, and importing torch, Tianshou and numba",
+        f"{ours:.2f} / {theirs:.2f} = {ours / theirs:.2f}",
+        "",
+    )
+
+
+def page():
+    started = time.perf_counter()
+    process = subprocess.Popen([*OPTGAP, "report", ROOT / "leaderboards/full", "--out", "page"], stdout=subprocess.PIPE)
+    for line in process.stdout:
+        measure.show(
+            f"`optgap report` of `full`, up to {Path(line.decode().split()[-1]).name}",
+            f"{time.perf_counter() - started:.2f}",
+            "",
+        )
 
 
 def sizes():
@@ -59,13 +116,20 @@ def sizes():
     )
     show("a board of 1,000 rows", *OPTGAP, "run", "grid.toml", "--out", "wide")
     show("the same, cached", *OPTGAP, "run", "grid.toml", "--out", "wide")
+    show("`optgap report` of it", *OPTGAP, "report", "wide")
+    show("`analytic` on 50 assets", *OPTGAP, "run", "-s", "portfolio:assets=50", "-c", "analytic")
+    for learner in ("ppo-residual-guided", "sysid-lqr", "pathwise"):
+        run = [*OPTGAP, "run", "-s", "portfolio:assets=20", "-c", learner, "--seeds", 1, "--paths", 250]
+        show(f"`{learner}` on 20 assets, 100,000 transitions", *run, "--budget", 100_000)
+    Path("many.toml").write_text(grid + "\ncontrollers = 'ppo-ffnn'\nseeds = 1000")
+    show("refusing 200,000 jobs", "sh", "-c", '"$@"; test $? = 2', "-", *OPTGAP, "run", "many.toml")
     for budget in (400_000, 4_000_000):
         run = [*OPTGAP, "run", "-s", GAME, "-c", "ppo-ffnn", "--seeds", 1, "--paths", 250]
         show(f"`ppo-ffnn`: {budget:,} transitions", *run, "--budget", budget)
 
 
 def workers():
-    for suite in ("quick --seeds 4", f"-s {GAME} -c ppo-ffnn --seeds 8 --paths 250"):
+    for suite in ("quick", f"-s {GAME} -c ppo-ffnn --seeds 8 --paths 250"):
         run = [*OPTGAP, "run", *suite.split(), "--force"]
         one, two = (show(f"`{suite}` at `-j {jobs}`", *run, "-j", jobs) for jobs in (1, 2))
         measure.show("the ratio", f"{one / two:.2f}×", "")
@@ -87,5 +151,5 @@ def environments():
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     measure.show("work", "seconds", "peak MB, all processes")
-    for part in sys.argv[1:] or ["commands", "sizes", "workers", "environments"]:
+    for part in sys.argv[1:] or ["commands", "starting", "page", "sizes", "workers", "environments"]:
         globals()[part]()

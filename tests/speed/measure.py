@@ -1,13 +1,19 @@
-"""What the benchmarks share. Importing this restarts Python with a worker's settings: one thread, on one core."""
+"""What the benchmarks share. Importing this restarts Python with a worker's settings, such as one thread."""
 
 import os
 import sys
 import time
+from pathlib import Path
 
-from optgap.worker import _ENVIRONMENT
+from optgap.running.worker import ENVIRONMENT
 
-if any(os.environ.get(name) != value for name, value in _ENVIRONMENT.items()):
-    os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | _ENVIRONMENT)
+if any(os.environ.get(name) != value for name, value in ENVIRONMENT.items()):
+    os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | ENVIRONMENT)
+sys.path.append(str(Path(__file__).parents[1]))  # for the tests' helpers
+
+
+def on_one_core():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
 def fastest(*works, repeats=3):

@@ -1,40 +1,37 @@
 """Regret on the same seeds with plain torch networks and with our own, to show that speed costs no learning."""
 
 import measure  # isort: skip
-import sys
-from pathlib import Path
-
 import numpy as np
 import torch
-from optgap_controllers.learners import PPO
 
 import optgap
-from optgap_controllers.neural import agent, networks
-from support import plain_figures
+from optgap_controllers.neural import agent
+from optgap_controllers.neural.controllers import FeedForwardPPO
+from optgap_controllers.neural.networks.feed_forward import FeedForward
+from support.torch_networks import torch_layers
 
-sys.path.append(str(Path(__file__).parents[1]))
-from test_learners import torch_layers
+GAME = "regulator"
 
 
-class PlainTorch(networks.FeedForward):
-    def forward(self, chunks):
+class PlainTorch(FeedForward):
+    def forward(self, sequences):
         parts = self.flat.split([array.size for array in self.weights.values()])
         weights = {
             name: part.view(array.shape) for (name, array), part in zip(self.weights.items(), parts, strict=True)
         }
-        return torch_layers(weights, torch.from_numpy(chunks.inputs).flatten(0, 1))
+        return torch_layers(weights, torch.from_numpy(sequences.inputs).flatten(0, 1))
 
-    def run(self, chunks):
-        with torch.no_grad():
-            return self.forward(chunks).numpy(), chunks.memory, None
+    @torch.no_grad()
+    def forward_pass(self, sequences, keeps_tape=False):
+        return self.forward(sequences).numpy(), sequences.memory, None
 
 
 def regret(seed):
-    task = optgap.make_task("broker-full-xi0:steps=250", seed=seed, budget=500_000)
-    return plain_figures(task._game, PPO().fit(task), "tune", 2000)["loss"].mean()
+    policy = FeedForwardPPO().fit(optgap.make_task(GAME, seed=seed, budget=500_000))
+    return optgap.evaluate(policy, GAME, split="tune").rows.regret[0]
 
 
 measure.show("networks", "regret of seeds 0 to 4", "mean")
-for name, agent.FeedForward in [("plain torch", PlainTorch), ("ours", networks.FeedForward)]:
+for name, agent.FeedForward in [("plain torch", PlainTorch), ("ours", FeedForward)]:
     regrets = [regret(seed) for seed in range(5)]
-    measure.show(name, ", ".join(f"{value:.4f}" for value in regrets), f"{np.mean(regrets):.4f}")
+    measure.show(name, ", ".join(f"{value:.3f}" for value in regrets), f"{np.mean(regrets):.3f}")

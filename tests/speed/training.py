@@ -1,14 +1,13 @@
-"""Transitions per second of PPO beside its peers, with equal networks, epochs and minibatches.
+"""Transitions per second of the learners beside its peers, with equal networks, epochs and minibatches.
 
-All train on broker-full-xi100 with 64 envs × 256 steps, 4 epochs and minibatches of 4,096, and none validates.
-The peers get the same compiled game and the same settings of the allocator. Needs plugins/sb3 installed.
+All train on broker-full-xi100; PPO with 64 envs × 256 steps, 4 epochs and minibatches of 4,096, and none validates.
+The peers get the same compiled game and the same settings of the allocator. Needs the extra `peers` and plugins/sb3.
 """
 
 import measure  # isort: skip
 import warnings
 
-import gymnasium
-import numpy as np
+import jax_peer
 import stable_baselines3
 import torch
 from optgap_sb3.vec_env import ScaledVecEnv
@@ -23,44 +22,61 @@ from tianshou.utils.net.common import Net
 from tianshou.utils.net.continuous import ContinuousActorProbabilistic, ContinuousCritic
 
 import optgap
-from optgap_controllers import learners
+from optgap_controllers.neural import controllers as learners
 from optgap_controllers.neural.ppo import Trainer
+from optgap_controllers.neural.settings import PPOSettings
+from optgap_controllers.sac import controller, settings, trainer
 
+measure.on_one_core()
 ENVS, STEPS, EPOCHS, MINIBATCH, ROUNDS = 64, 256, 4, 4096, 2
 TASK = optgap.make_task("broker-full-xi100", budget=10**9)
 
 
 def ours(kind, **options):
     sizes = {"envs": ENVS, "rollout_steps": STEPS, "epochs": EPOCHS, "minibatch": MINIBATCH}
-    trainer = Trainer(kind(time_inputs=False, **sizes, **options), TASK)
-    return lambda: [trainer.iterate(0.5) for _ in range(ROUNDS)]
+    ppo = Trainer(PPOSettings.of(kind(**{"time_inputs": False} | sizes | options)), TASK)
+    return lambda: [ppo.iterate(0.5) for _ in range(ROUNDS)]
+
+
+def compiled_jax():
+    once = jax_peer.trainer(ENVS, STEPS, EPOCHS, MINIBATCH)
+    return lambda: [once() for _ in range(ROUNDS)]
+
+
+def our_sac():
+    """As the peer: one update on 256 transitions after each step of the 64 environments."""
+    sac = trainer.Trainer(settings.Settings.of(controller.SAC(envs=ENVS, updates=1, minibatch=256)), TASK)
+    return lambda: [sac.iterate(0.5) for _ in range(ROUNDS * STEPS // trainer.STEPS_A_CHECK)]
+
+
+def stable_baselines_sac():
+    model = stable_baselines3.SAC(
+        "MlpPolicy", ScaledVecEnv(TASK, ENVS), policy_kwargs={"net_arch": [64, 64]}, device="cpu"
+    )
+    return lambda: model.learn(ROUNDS * ENVS * STEPS, reset_num_timesteps=False)
 
 
 def stable_baselines(kind, policy, **network):
     sizes = {"n_steps": STEPS, "n_epochs": EPOCHS, "batch_size": MINIBATCH}
-    model = kind(policy, ScaledVecEnv(TASK, ENVS, 5.0), policy_kwargs=network, device="cpu", **sizes)
+    model = kind(policy, ScaledVecEnv(TASK, ENVS), policy_kwargs=network, device="cpu", **sizes)
     return lambda: model.learn(ROUNDS * ENVS * STEPS, reset_num_timesteps=False)
 
 
 def stock_tianshou():
-    def scaled_env():
-        env = TASK.env()
-        return gymnasium.wrappers.TransformObservation(
-            env, lambda obs: np.float32((obs - TASK.observation_centre) / TASK.observation_scale), None
-        )
-
     def layers():
         return Net(state_shape=len(TASK.fields), hidden_sizes=[64, 64], activation=torch.nn.Tanh)
 
     policy = ProbabilisticActorPolicy(
         actor=ContinuousActorProbabilistic(preprocess_net=layers(), action_shape=1, unbounded=True),
         dist_fn=lambda moments: torch.distributions.Independent(torch.distributions.Normal(*moments), 1),
-        action_space=TASK.action_space,
+        action_space=TASK.env(scaled=True).action_space,
     )
     critic = ContinuousCritic(preprocess_net=layers())
     algorithm = PPO(policy=policy, critic=critic, optim=AdamOptimizerFactory(), max_batchsize=MINIBATCH)
-    collector = Collector(algorithm, DummyVectorEnv([scaled_env] * ENVS), VectorReplayBuffer(ENVS * STEPS, ENVS))
-    settings = OnPolicyTrainerParams(
+    collector = Collector(
+        algorithm, DummyVectorEnv([lambda: TASK.env(scaled=True)] * ENVS), VectorReplayBuffer(ENVS * STEPS, ENVS)
+    )
+    parameters = OnPolicyTrainerParams(
         training_collector=collector,
         max_epochs=1,
         epoch_num_steps=ROUNDS * ENVS * STEPS,
@@ -70,18 +86,20 @@ def stock_tianshou():
         verbose=False,
         show_progress=False,
     )
-    return lambda: algorithm.run_training(settings)
+    return lambda: algorithm.run_training(parameters)
 
 
 warnings.simplefilter("ignore")
 recurrent = stable_baselines(RecurrentPPO, "MlpLstmPolicy", lstm_hidden_size=64, net_arch=[])
+FFNN, LSTM = learners.FeedForwardPPO, learners.RecurrentPPO
 PAIRS = [
-    ("`ppo-ffnn`", ours(learners.PPO), "Stable-Baselines3", stable_baselines(stable_baselines3.PPO, "MlpPolicy")),
-    ("`ppo-ffnn`", ours(learners.PPO), "stock Tianshou", stock_tianshou()),
-    ("`ppo-lstm`", ours(learners.RecurrentPPO), "sb3-contrib", recurrent),
-    ("`ppo-lstm:chunk_steps=256`", ours(learners.RecurrentPPO, chunk_steps=256), "sb3-contrib", recurrent),
+    ("`ppo-ffnn:time_inputs=true`", ours(FFNN, time_inputs=True), "compiled JAX", compiled_jax()),
+    ("`ppo-ffnn`", ours(FFNN), "Stable-Baselines3", stable_baselines(stable_baselines3.PPO, "MlpPolicy")),
+    ("`ppo-ffnn`", ours(FFNN), "stock Tianshou", stock_tianshou()),
+    ("`ppo-lstm:network=lstm,chunk_steps=256`", ours(LSTM, network="lstm", chunk_steps=256), "sb3-contrib", recurrent),
+    ("`sac`", our_sac(), "Stable-Baselines3", stable_baselines_sac()),
 ]
 measure.show("learner", "transitions/s", "peer", "transitions/s", "ratio")
 for name, work, peer_name, peer in PAIRS:
-    own, other = (ROUNDS * ENVS * STEPS / seconds for seconds in measure.fastest(work, peer, repeats=4))
-    measure.show(name, f"{own:,.0f}", peer_name, f"{other:,.0f}", f"{own / other:.1f}×")
+    own, other = (ROUNDS * ENVS * STEPS / seconds for seconds in measure.fastest(work, peer, repeats=6))
+    measure.show(name, f"{own:,.0f}", peer_name, f"{other:,.0f}", f"{own / other:.2f}×")

@@ -28,3 +28,10 @@ def torch_scheduled(weights, sequences):
     basis = torch.cos(orders * torch.acos(rows[:, :1])) / orders.clamp(min=1)
     terms = torch.cat([torch.ones(len(rows), 1), rows[:, 1:]], dim=1)
     return torch.einsum("rot,rt->ro", torch.sinh(torch.einsum("rd,dot->rot", basis, weights["series"])), terms)
+
+
+def torch_bypassed(weights, sequences):
+    lstm, ffnn = (
+        {name[5:]: each for name, each in weights.items() if name.startswith(role)} for role in ("lstm", "ffnn")
+    )
+    return 0.1 * torch_lstm(lstm, sequences) + torch_layers(ffnn, torch.tensor(sequences.inputs).flatten(0, 1))

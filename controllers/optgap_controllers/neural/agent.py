@@ -7,6 +7,7 @@ from optgap import Array, Step
 from optgap_controllers.checkpoints import Weights, restore
 from optgap_controllers.neural.inputs import Inputs
 from optgap_controllers.neural.networks.base import Network, Sequences
+from optgap_controllers.neural.networks.bypassed import Bypassed
 from optgap_controllers.neural.networks.feed_forward import FeedForward
 from optgap_controllers.neural.networks.recurrent import Recurrent
 from optgap_controllers.neural.networks.scheduled import Scheduled
@@ -27,7 +28,7 @@ class Agent:
         random = np.random.default_rng([task.seed, _WEIGHTS_STREAM])
         actions = len(task.action_scale)
         gain = 0.0 if settings.residual else _FIRST_ACTOR_GAIN
-        layered = Recurrent if settings.network == "lstm" else FeedForward
+        layered = {"lstm": Recurrent, "lstm+ffnn": Bypassed}.get(settings.network, FeedForward)
         self.actor: Network
         if settings.network == "linear":
             self.actor = Scheduled(random, self.inputs.size, settings.degree, actions, gain)

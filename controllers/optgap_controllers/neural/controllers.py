@@ -14,7 +14,7 @@ from optgap_controllers.tracking import missing, state_count
 
 _LARGEST_ROLLOUT = 2**21
 _MOST_STATES = 64
-_SECONDS_A_PASS = {"ffnn": 0.6e-6, "lstm": 2e-6, "linear": 0.8e-6}  # over one transition
+_SECONDS_A_PASS = {"ffnn": 0.6e-6, "lstm": 2e-6, "lstm+ffnn": 2.5e-6, "linear": 0.8e-6}  # over one transition
 
 
 class Neural(optgap.Controller):
@@ -26,7 +26,7 @@ class Neural(optgap.Controller):
     """Whether the network corrects the nominal analytic policy."""
     needs: ClassVar[tuple[str, ...]] = ()
 
-    network: Annotated[Network, "ffnn, lstm, or linear in the state with gains that vary smoothly in time"] = "ffnn"
+    network: Annotated[Network, "ffnn, lstm, their sum lstm+ffnn, or linear with gains that vary in time"] = "ffnn"
     hidden: Hidden = 64
     degree: Annotated[int, Ge(0), Le(40), "of the linear network's gains, as Chebyshev series in time"] = 7
     time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
@@ -114,7 +114,7 @@ class FeedForwardPPO(PPO):
     exploration = 1.0
     final_exploration = None
     gamma = 0.997
-    gae_lambda = 0.5
+    gae_lambda = 0.7
     critic_lambda = 1.0
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from optgap_controllers.options import FromOptions
 
-Network = Literal["ffnn", "lstm", "linear"]
+Network = Literal["ffnn", "lstm", "lstm+ffnn", "linear"]
 Shaping = Literal["none", "sampled", "expected"]
 
 

@@ -23,7 +23,7 @@ from optgap_controllers.sac.settings import Settings
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _RANDOM_SHARE = 0.01  # of the budget, spent on uniform actions before any update
-_STEPS_A_CHECK = 16  # between looks at the budget
+STEPS_A_CHECK = 16  # between looks at the budget
 
 
 class _Policy(SACPolicy):
@@ -61,7 +61,7 @@ class Trainer:
         fields = len(task.fields)
         actions = len(task.action_scale)
         self.actor = Actor(fields, settings.hidden, actions)
-        capacity = min(settings.buffer, task.budget + _STEPS_A_CHECK * settings.envs)
+        capacity = min(settings.buffer, task.budget + STEPS_A_CHECK * settings.envs)
         self.replay = Replay(capacity, settings.envs, fields, actions, settings.n_step, settings.gamma)
         self.reward_unit = 0.0
         self._optimisers: list[FlatAdam] = []
@@ -86,7 +86,7 @@ class Trainer:
         """A few steps of every environment, and the updates that go with them."""
         for optimiser in self._optimisers:
             optimiser.learning_rate = self.settings.learning_rate * (1 - progress)
-        for _ in range(min(_STEPS_A_CHECK, math.ceil(self.task.remaining / self.settings.envs))):
+        for _ in range(min(STEPS_A_CHECK, math.ceil(self.task.remaining / self.settings.envs))):
             is_learning = progress >= _RANDOM_SHARE and self.replay.is_ready
             self._step(is_learning)
             for _ in range(self.settings.updates if is_learning else 0):

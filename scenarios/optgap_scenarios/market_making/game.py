@@ -33,7 +33,16 @@ class MarketMakingGame(optgap.Game):
         price_scale = parameters.price_vol * math.sqrt(parameters.horizon / 2) or 1.0
         self.field_centre = self.state_centre = np.array(_FIRST_STATE)
         self.field_scale = self.state_scale = np.array([price_scale, parameters.max_inventory / 4])
-        self._price_shock = parameters.price_vol * math.sqrt(parameters.horizon / parameters.steps)
+        dt = parameters.horizon / parameters.steps
+        self._constants = kernels.Constants(
+            last_step=parameters.steps - 1,
+            max_inventory=parameters.max_inventory,
+            arrival_chance=parameters.arrival_rate * dt,
+            fill_decay=parameters.fill_decay,
+            price_shock=parameters.price_vol * math.sqrt(dt),
+            running_penalty=parameters.running_penalty * dt,
+            terminal_penalty=parameters.terminal_penalty,
+        )
         self.solution = Solution(parameters)
         self.optimum = float(self.solution.values[0, parameters.max_inventory])
 
@@ -51,32 +60,40 @@ class MarketMakingGame(optgap.Game):
         return np.full((len(observed), 2), 1 / self.parameters.fill_decay)
 
     def analytic(self, step: Step, state: Array) -> Array:
-        return kernels.look_up(self.solution.analytic_depths, _each(step), state.T).T
+        return _look_up(self.solution.analytic_depths, step, state).T
 
     def optimal(self, step: Step, state: Array) -> Array:
-        return kernels.look_up(self.solution.optimal_depths, _each(step), state.T).T
+        return _look_up(self.solution.optimal_depths, step, state).T
 
     def value(self, step: Step, state: Array) -> Array:
-        return kernels.look_up(self.solution.values[:, None], _each(step), state.T)[0]
+        return _look_up(self.solution.values[:, None], step, state)[0]
 
     def step(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, ...]:
-        rows = self._play(step, state, action, noise)
+        rows, _ = kernels.play(_each(step), _columns(state), _columns(action), _columns(noise), self._constants)
         return rows[: kernels.REWARD].T, rows[kernels.REWARD], rows[kernels.REALISED]
 
     def lookahead(self, step: Step, state: Array, action: Array) -> tuple[Array, Array]:
-        rows = self._play(step, state, action, np.zeros((self.noises, len(state))).T)
-        return rows[kernels.EXPECTED_REWARD], rows[kernels.EXPECTED_VALUE]
+        inventory = _columns(state)[kernels.INVENTORY]
+        depths = _columns(action)
+        chances = kernels.fill_chances(inventory, depths, self._constants)
+        _, *on_fill, _, _ = _look_up(self.solution.for_scoring, step, state)
+        earned = (chances * depths).sum(axis=0) - self._constants.running_penalty * inventory**2
+        value_after = _look_up(self.solution.values_after[:, None], step, state)[0] + (chances * on_fill).sum(axis=0)
+        is_last = _each(step) == self.steps - 1  # then the value after is the terminal penalty, which is a reward
+        return earned + is_last * value_after, ~is_last * value_after
 
     def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        rows = self._play(step, state, action, noise)
-        return rows[: kernels.REWARD].T, rows[kernels.REALISED], rows[kernels.REGRET], self.analytic(step, state)
+        batches = (_columns(state), _columns(action), _columns(noise))
+        rows, regret, analytic = kernels.assess(_each(step), *batches, self._constants, self.solution.for_scoring)
+        return rows[: kernels.REWARD].T, rows[kernels.REALISED], regret, analytic.T
 
-    def _play(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
-        solution = self.solution
-        depths = np.ascontiguousarray(action.T)
-        chances = kernels.fill_chances(depths, solution.arrival_chance, self.parameters.fill_decay)
-        tables = (solution.running_cost, solution.terminal_cost, solution.values_after, solution.values)
-        return kernels.play(_each(step), state.T, depths, chances, noise.T, self._price_shock, *tables)
+
+def _look_up(table: Array, step: Step, state: Array) -> Array:
+    return kernels.look_up(table, _each(step), _columns(state)[kernels.INVENTORY])
+
+
+def _columns(batch: Array) -> Array:
+    return np.ascontiguousarray(batch.T, float)
 
 
 def _each(step: Step) -> Array:

@@ -9,6 +9,7 @@ linear equation, which gives the published policy.
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import expm
@@ -26,6 +27,8 @@ class Solution:
     values: (steps + 1, levels), before each step.
     values_after: (steps, levels), after each step, with the terminal penalty that the last reward charges.
     optimal_depths, analytic_depths: (steps, sides, levels).
+    for_scoring: (steps, 5, levels): what a step without fills loses, each side's change in value on a fill, and
+        the analytic depths.
     """
 
     def __init__(self, parameters: MarketMakingParameters) -> None:
@@ -35,12 +38,12 @@ class Solution:
         self._can_fill = abs(levels + _SIDES[:, None]) <= parameters.max_inventory
         self.arrival_chance = parameters.arrival_rate * dt
         self.running_cost = parameters.running_penalty * dt * levels**2.0
-        self.terminal_cost = parameters.terminal_penalty * levels**2.0
+        self._terminal_cost = parameters.terminal_penalty * levels**2.0
 
         self.values = np.zeros((parameters.steps + 1, len(levels)))
         self.values_after = np.empty((parameters.steps, len(levels)))
         for k in reversed(range(parameters.steps)):
-            after = -self.terminal_cost if k == parameters.steps - 1 else self.values[k + 1]
+            after = -self._terminal_cost if k == parameters.steps - 1 else self.values[k + 1]
             depths = self._best_depths(after)
             fill_chances = self._can_fill * self.arrival_chance * np.exp(-parameters.fill_decay * depths)
             self.values[k] = after - self.running_cost + (fill_chances * (depths + _change_on_fill(after))).sum(axis=0)
@@ -48,6 +51,11 @@ class Solution:
         self.continuous_values = self._continuous_values()
         self.optimal_depths = self._best_depths(self.values_after)
         self.analytic_depths = self._best_depths(self.continuous_values)
+
+    @cached_property
+    def for_scoring(self) -> Array:
+        idle_loss = self.values[:-1] - self.values_after + self.running_cost
+        return np.hstack([idle_loss[:, None], _change_on_fill(self.values_after), self.analytic_depths])
 
     def _best_depths(self, values: Array) -> Array:
         deepest = self._parameters.max_depth
@@ -61,7 +69,7 @@ class Solution:
         neighbours = np.eye(levels, k=1) + np.eye(levels, k=-1)
         step_back = expm(self.arrival_chance / math.e * neighbours - decay * np.diag(self.running_cost))
         logs = np.empty((self._parameters.steps, levels))
-        later = -decay * self.terminal_cost
+        later = -decay * self._terminal_cost
         for k in reversed(range(len(logs))):
             logs[k] = later.max() + np.log(np.maximum(step_back @ np.exp(later - later.max()), _TINY))
             later = logs[k]
