@@ -19,7 +19,6 @@ from typing import Any
 
 from optgap.hashing import digest, source_digest
 from optgap.loading.ownership import own_modules, owners, package_path
-from optgap.loading.versions import python_files
 
 _FILE_PLUGIN = "_optgap_plugin_"
 
@@ -55,7 +54,7 @@ def installed_code(entry_point: str) -> Code:
     """The whole package that an entry point leads into."""
     root = package_path(entry_point.partition(":")[0].partition(".")[0])
     sources = {}
-    for file in python_files(root):
+    for file in sorted(root.rglob("*.py")) if root.is_dir() else [root]:
         name = ".".join(file.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
         sources[name] = Source(str(file), file.read_bytes())
     return Code(entry_point, sources)

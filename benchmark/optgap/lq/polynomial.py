@@ -17,6 +17,7 @@ _NOTHING = np.empty((0, 0))
 _CHUNK = 256  # paths at a time, so that z stays in the first-level cache
 _MOST_TERMS = 1_000  # past this, matrix products win
 _WRONG_SHAPE = "a state, action or noise has the wrong shape for this game"
+_MOST_DENSITY = 0.05  # a matrix with a smaller share of terms is quicker term by term, whatever its size
 _WRONG_STEP = "a step index is outside this game"
 
 
@@ -39,12 +40,16 @@ class Polynomials:
     """Several forms of z, which is up to three batches of inputs laid side by side."""
 
     def __init__(self, forms: list[Linear | Quadratic], steps: int, inputs: int) -> None:
-        self._forms = forms
         self._steps = steps
         self._inputs = inputs
         self._indices = np.arange(steps)
-        self._is_dense = sum(np.count_nonzero(form.matrices.any(axis=0)) for form in forms) > _MOST_TERMS
-        if self._is_dense:
+        used = [np.asarray(form.matrices.any(axis=0)) for form in forms]
+        self._parts: list[Polynomials | _Dense] = []
+        if _is_dense(used):
+            self._parts = [
+                _Dense(form, each) if _is_dense([each]) else Polynomials([form], steps, inputs)
+                for form, each in zip(forms, used, strict=True)
+            ]
             return
         outputs = [terms for form in forms for terms in _terms(form)]
         terms = [(output, *term) for output, terms in enumerate(outputs) for term in terms]
@@ -57,10 +62,8 @@ class Polynomials:
     def __call__(self, step: Step, first: Array, second: Array = _NOTHING, third: Array = _NOTHING) -> Array:
         """The outputs as (outputs, paths)."""
         steps = self._indices[step : step + 1] if type(step) is int else np.array(step, np.int64, ndmin=1)
-        if self._is_dense:
-            return self._by_matrix_products(
-                steps, np.vstack([batch.T for batch in (first, second, third) if len(batch)])
-            )
+        if self._parts:
+            return self._part_by_part(steps, np.vstack([batch.T for batch in (first, second, third) if len(batch)]))
         return _add_up_terms(
             self._places,
             self._coefficients,
@@ -72,22 +75,36 @@ class Polynomials:
             np.ascontiguousarray(third.T, float),
         )
 
-    def _by_matrix_products(self, steps: Array, z: Array) -> Array:
+    def _part_by_part(self, steps: Array, z: Array) -> Array:
         if len(z) != self._inputs:
             raise ValueError(_WRONG_SHAPE)
         if len(steps) not in (1, z.shape[1]) or steps.min() < 0 or steps.max() >= self._steps:
             raise ValueError(_WRONG_STEP)
-        outputs = []
-        for form in self._forms:
-            count, rows, columns = form.matrices.shape
-            if count > 1 and len(steps) > 1:
-                product = _each_at_its_own_step(np.ascontiguousarray(form.matrices), steps, z[:columns].T.copy()).T
-            else:
-                product = form.matrices[steps[0] % count] @ z[:columns]
-            if isinstance(form, Quadratic):
-                product = np.einsum("ip,ip->p", z[:rows], product) + form.constant[steps]
-            outputs.append(product)
-        return np.vstack(outputs)
+        return np.vstack([part(steps, z.T) for part in self._parts])
+
+
+def _is_dense(used: list[Array]) -> bool:
+    return sum(map(np.count_nonzero, used)) > max(_MOST_TERMS, _MOST_DENSITY * sum(each.size for each in used))
+
+
+class _Dense:
+    """A form with too many terms to add up one by one, as a matrix product over the columns that it uses."""
+
+    def __init__(self, form: Linear | Quadratic, used: Array) -> None:
+        self._form = form
+        self._columns = np.flatnonzero(used.any(axis=0))
+        self._matrices = form.matrices.take(self._columns, axis=2)
+
+    def __call__(self, steps: Array, z: Array) -> Array:
+        count, rows, _ = self._matrices.shape
+        inputs = z.T[self._columns]
+        if count > 1 and len(steps) > 1:
+            product = _each_at_its_own_step(self._matrices, steps, inputs.T.copy()).T
+        else:
+            product = self._matrices[steps[0] % count] @ inputs
+        if isinstance(self._form, Quadratic):
+            return np.einsum("ip,ip->p", z.T[:rows], product) + self._form.constant[steps]
+        return product
 
 
 def side_by_side(*matrices: Array) -> Array:

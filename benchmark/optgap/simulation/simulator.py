@@ -4,6 +4,7 @@ A game's functions are pure and batched, so central differences give their Jacob
 where they are quadratic. No game needs a second copy of its step.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -76,9 +77,9 @@ class Simulator:
         drawn = _array(self.noise(len(state)) if noise is None else noise)
 
         def next_state_and_reward(states: Array, actions: Array) -> Array:
-            repeated = np.tile(drawn.T, len(states) // len(drawn)).T
+            repeated = np.concatenate([drawn.T] * (len(states) // len(drawn)), axis=1).T
             next_state, reward, *_ = self._game.step(step, states, actions, repeated)
-            return np.vstack([next_state.T, reward]).T
+            return np.concatenate([next_state.T, reward[None]]).T
 
         executed = action.double().reshape(shape).clamp(*self._bounds)
         outputs = self.differentiate(next_state_and_reward, [state, executed], self._scales)
@@ -113,30 +114,34 @@ class _CentralDifferences(torch.autograd.Function):
         context.function = function
         context.scales = scales
         context.affine = affine
-        context.save_for_backward(*inputs)
-        return torch.from_numpy(np.array(function(*map(_array, inputs)), float))
+        context.inputs = [each.numpy(force=True).copy(order="K") for each in inputs]
+        return torch.from_numpy(np.array(function(*context.inputs), float))
 
     @staticmethod
     def backward(context: Any, *output_gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        inputs = [_array(each)[: 1 if context.affine else None] for each in context.saved_tensors]
-        z = np.vstack([each.T for each in inputs])  # (columns, paths)
+        inputs = [each[:1] for each in context.inputs] if context.affine else context.inputs
+        ends = list(itertools.accumulate(each.shape[1] for each in inputs))
+        spans = list(map(slice, [0, *ends], ends))
+        z = np.concatenate([each.T for each in inputs])  # (columns, paths)
         columns, paths = z.shape
-        sizes = [np.broadcast_to(scale, each.shape[1]) for scale, each in zip(context.scales, inputs, strict=True)]
-        nudges = _NUDGE * (abs(z) + np.concatenate(sizes)[:, None])
+        sizes = np.empty(columns)
+        for span, scale in zip(spans, context.scales, strict=True):
+            sizes[span] = scale
+        nudges = _NUDGE * (abs(z) + sizes[:, None])
 
         nudged = np.empty((columns, 2, columns, paths))  # the column, up or down, the column nudged, the path
         nudged[:] = z[:, None, None]
-        each = np.arange(columns)
-        nudged[each, 0, each] += nudges
-        nudged[each, 1, each] -= nudges
-        ends = np.cumsum([array.shape[1] for array in inputs])[:-1]
-        outputs = context.function(*(part.T for part in np.split(nudged.reshape(columns, -1), ends)))
+        diagonal = np.einsum("jsjp->sjp", nudged)
+        diagonal[0] += nudges
+        diagonal[1] -= nudges
+        outputs = context.function(*(nudged.reshape(columns, -1)[span].T for span in spans))
 
         outputs = outputs.T.reshape(-1, 2, columns, paths)
-        jacobians = (outputs[:, 0] - outputs[:, 1]) / (2 * nudges)  # the output, the column, the path
-        weights = _array(output_gradient[0]).reshape(len(output_gradient[0]), -1).T
-        gradient = jacobians[:, :, 0].T @ weights if context.affine else np.einsum("ojp,op->jp", jacobians, weights)
-        return None, None, None, *(torch.from_numpy(part.T) for part in np.split(gradient, ends))
+        differences = outputs[:, 0] - outputs[:, 1]  # the output, the column, the path
+        weights = output_gradient[0].numpy().reshape(-1, len(outputs)).T
+        moved = differences[:, :, 0].T @ weights if context.affine else np.einsum("ojp,op->jp", differences, weights)
+        gradient = moved / (2 * nudges)
+        return None, None, None, *(torch.from_numpy(gradient[span].T) for span in spans)
 
 
 def _array(tensor: torch.Tensor) -> Array:
