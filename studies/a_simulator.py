@@ -53,5 +53,10 @@ axes.set(xlabel="steps", ylabel="action RMSE")
 study.save(figure)
 
 games = ["broker-full-xi0", "broker-full-xi100"]
-simulated = study.run(games, ["analytic"], paths=500).rows[["scenario", "paths", "clipped_share"]]
-study.table("Simulation", simulated.assign(identity_error=list(map(identity_error, games))))
+simulated = study.run(games, ["analytic"], paths=500).per_path.groupby("scenario").clipped.agg(["size", "sum"])
+study.table(
+    "Simulation",
+    simulated.set_axis(["paths", "clipped"], axis=1)
+    .assign(identity_error=list(map(identity_error, games)))
+    .reset_index(),
+)

@@ -1,7 +1,7 @@
 """Block C: supervised actors, ablations, shaping, the exploration's width, and the critic."""
 
 import pandas as pd
-from common import Study, over_seeds, paired_change, student
+from common import Study, over_seeds, paired_change, plain_means, student
 
 import optgap
 
@@ -9,7 +9,8 @@ study = Study("c-diagnosis", __doc__)
 GAME = "broker-full-xi100"
 
 supervised = study.run([GAME], ["supervised-ffnn", "supervised-lstm"])
-study.table("Supervised actors, in control", over_seeds(supervised, ["training_rmse", "action_rmse", "regret"]))
+study.table("Supervised actors, in control", over_seeds(plain_means(supervised), ["action_rmse", "regret"]))
+study.table("The same on their training data", over_seeds(supervised.per_seed, ["training_rmse"]))
 
 ablations = ["ppo-ffnn:reward=first-order", "ppo-ffnn:reward_scale=100", "ppo-ffnn:drop=[price]", "ppo-shaped"]
 results = study.run([GAME], ["ppo-ffnn", *ablations])
@@ -22,7 +23,7 @@ study.table("The training reward's standard deviation, in the first and the last
 
 narrow = "ppo-ffnn:exploration=0.5,final_exploration=0.25"
 widths = study.run(["broker-full-xi0", GAME], ["ppo-ffnn", narrow])
-study.table("Wide exploration, the default, against narrow", paired_change(widths, narrow))
+study.table("Wide exploration against narrow", paired_change(widths, narrow))
 
 diagnoses = []
 for seed in results.per_seed.seed.unique():

@@ -1,6 +1,7 @@
 """What the studies share: the paper's protocol, its intervals, and where tables and figures go."""
 
 import argparse
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -9,29 +10,53 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import optgap
+from optgap.planning.suite import find_suite
+
+_PAPER_BLOCKS = tomllib.loads(find_suite("paper").read_text("utf-8"))["blocks"]
+_PAPER_ROWS = {
+    each["label"]: each for block in _PAPER_BLOCKS for each in block["controllers"] if isinstance(each, dict)
+}
 
 
 class Study:
-    def __init__(self, name: str, about: str | None) -> None:
+    """`suite` names the published run whose finished jobs are reused."""
+
+    def __init__(self, name: str, about: str | None, suite: str = "paper") -> None:
         parser = argparse.ArgumentParser(description=about)
         parser.add_argument("--fast", action="store_true", help="a tiny protocol, to see that the script runs")
         parser.add_argument("--results", type=Path, help="the result folder, whose finished jobs are reused")
         parser.add_argument("--out", type=Path, default=Path("optgap-results/studies"), help="for tables and figures")
         options = parser.parse_args()
-        self.name, self.fast, self.out, self._text = name, options.fast, options.out, ""
-        self._results = options.results or Path("optgap-results", "fast" if self.fast else "paper")
+        self.name = name
+        self.fast = options.fast
+        self.out = options.out
+        self._text = ""
+        self._labelled = _PAPER_ROWS if suite == "paper" else {}
+        self._results = options.results or Path("optgap-results", "fast" if self.fast else suite)
         self.out.mkdir(parents=True, exist_ok=True)
 
     def scenario(self, spec: str) -> str:
-        return spec + ("," if ":" in spec else ":") + "steps=50" if self.fast else spec
+        if not self.fast or "steps=" in spec:
+            return spec
+        return f"{spec}{',' if ':' in spec else ':'}steps={300 if spec.startswith('market') else 50}"
 
-    def run(self, scenarios: list[str], controllers: list[str], paths: int = 250) -> optgap.Results:
+    def run(
+        self,
+        scenarios: list[str],
+        controllers: list[str],
+        paths: int = 250,
+        budget: float = 4e6,
+        train_on: str | None = None,
+    ) -> optgap.Results:
+        """A controller may be named by its label on the paper's board."""
         results = optgap.run(
             scenarios=[self.scenario(spec) for spec in scenarios],
-            controllers=controllers,
+            controllers=[self._labelled.get(name, name) for name in controllers],
             seeds=2 if self.fast else 5,
-            budget=5_000 if self.fast else 4_000_000,
+            budget=3_000 if self.fast else budget,
             paths=paths,
+            train_on=train_on,
+            jobs=1 if self.fast else None,
             out=self._results,
         )
         if (results.rows.status == "failed").any():
@@ -74,16 +99,30 @@ def student(values: pd.Series | np.ndarray) -> str:
     return f"{np.mean(values):.3g} ± {stats.t.ppf(0.975, len(values) - 1) * stats.sem(values):.2g}"
 
 
-def over_seeds(results: optgap.Results, columns: list[str]) -> pd.DataFrame:
-    return results.per_seed.groupby(["scenario", "controller"], sort=False)[columns].agg(student).reset_index()
+def plain_means(results: optgap.Results) -> pd.DataFrame:
+    """Each seed's unweighted means over the plain paths, which are the like of the paper's figures."""
+    means = results.per_path.groupby(["scenario", "controller", "seed"], sort=False).mean().reset_index()
+    return means.assign(action_rmse=np.sqrt(means.action_error))
+
+
+def over_seeds(per_seed: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return per_seed.groupby(["scenario", "controller"], sort=False)[columns].agg(student).reset_index()
+
+
+def with_intervals(results: optgap.Results) -> pd.DataFrame:
+    """The board's regret and its interval, with a line for each scenario and a column for each controller."""
+    rows = results.rows.query("status == 'ok'")
+    cells = [f"{row.regret:.3g} [{row.regret_low:.2g}, {row.regret_high:.2g}]" for row in rows.itertuples()]
+    return rows.assign(cell=cells).pivot(index="scenario", columns="controller", values="cell").fillna("").reset_index()
 
 
 def paired_change(results: optgap.Results, reference: str) -> pd.DataFrame:
-    """Each controller less the reference, seed by seed, on the same paths."""
+    """Each controller less the reference, seed by seed, on the same plain paths."""
     changes = []
-    for (scenario, controller), seeds in results.per_seed.groupby(["scenario", "controller"], sort=False):
+    means = plain_means(results)
+    for (scenario, controller), seeds in means.groupby(["scenario", "controller"], sort=False):
         if controller != reference:
-            base = results.per_seed.query("scenario == @scenario and controller == @reference")
+            base = means.query("scenario == @scenario and controller == @reference")
             payoff, rmse = (seeds[name].to_numpy() - base[name].to_numpy() for name in ("payoff", "action_rmse"))
             better = f"{(payoff > 0).sum()} of {len(payoff)}"
             changes.append((scenario, controller, student(payoff), student(rmse), better))

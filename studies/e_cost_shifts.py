@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from common import Study, student
+from common import Study, over_seeds, student
 
 import optgap
 
@@ -38,4 +38,7 @@ for scenario in paths.scenario.unique():
         lines.append((scenario, controller, gap, student(gain), ratio, f"{(gain > 1e-12).sum()} of {len(gain)}"))
 columns = ["scenario", "controller", "gap to analytic", "gain on frozen", "the paper's ratio, %", "seeds better"]
 study.table("Residual PPO", pd.DataFrame(lines, columns=columns))
+study.table(
+    "The share of the gap to the optimum that is closed, with the weights", over_seeds(shifted.per_seed, ["gap_closed"])
+)
 study.plot_seeds(shifted, "regret", "regret")

@@ -54,7 +54,7 @@ def test_baselines_and_oracles_have_policies_and_files_can_be_found():
     found = optgap.run(
         scenarios=SELLING, controllers=["optimal", "heuristic", "jitter"], plugins="mine.py", seeds=2, paths=9
     )
-    steps = optgap.trajectories(found.policy(SELLING, "heuristic"), SELLING, paths=2)
+    steps = optgap.trajectories(found.policy(SELLING, "heuristic", np.int64(0)), SELLING, paths=2)
     assert found.policy(SELLING, "optimal")(steps)[:, 0] == pytest.approx(steps.optimal_action.to_numpy())
     assert (found.files(SELLING, "jitter", 1) / "seed.txt").read_text() == "1"
 

@@ -23,13 +23,23 @@ class BestKnown:
     board: str | None = None
 
 
-def best_known(rows: list[Row]) -> BestKnown | None:
-    """Of these finished rows of one game and the published ones, that with the highest lower end."""
+def best_on_board(rows: list[Row]) -> BestKnown | None:
+    """Of these finished rows of one game, that with the highest lower end. None where the optimum is exact."""
     if not rows or (rows[0].game.optimum is not None and not any(row.limit_binds for row in rows)):
         return None
-    own = [BestKnown(row.payoff, row.intervals["payoff_low"], row.plan.controller) for row in rows]
-    published = [BestKnown(**entry["best"]) for entry in _published() if _is_of_game(entry, rows[0])]
-    return max(own + published, key=lambda best: (best.low, best.payoff))
+    return _surest([BestKnown(row.payoff, row.intervals["payoff_low"], row.plan.controller) for row in rows])
+
+
+def best_known(rows: list[Row]) -> BestKnown | None:
+    """The same, among the published rows too."""
+    own = best_on_board(rows)
+    if own is None:
+        return None
+    return _surest([own, *(BestKnown(**entry["best"]) for entry in published() if _is_of_game(entry, rows[0]))])
+
+
+def _surest(candidates: list[BestKnown]) -> BestKnown:
+    return max(candidates, key=lambda best: (best.low, best.payoff))
 
 
 def entry_for(row: Row, best: BestKnown) -> dict[str, Any]:
@@ -49,6 +59,6 @@ def _is_of_game(entry: dict[str, Any], row: Row) -> bool:
 
 
 @cache
-def _published() -> list[dict[str, Any]]:
+def published() -> list[dict[str, Any]]:
     file = published_folder() / FILE
     return json.loads(file.read_text("utf-8")) if file.is_file() else []

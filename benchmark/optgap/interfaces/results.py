@@ -101,7 +101,7 @@ class Results:
             seed: which seed's.
         """
         row, stored = self._find(scenario, controller, seed)
-        return self.restorer.policy(row.plan, seed, stored)
+        return self.restorer.policy(row.plan, int(seed), stored)
 
     def files(self, scenario: str, controller: str, seed: int = 0) -> Path:
         """The folder of what a job left in `task.directory`, such as its weights or TensorBoard's logs.
@@ -128,7 +128,7 @@ class Results:
         assert row is not None
         if remark:
             warnings.warn(remark, stacklevel=3)
-        stored = row.stored[seed] if seed in range(len(row.stored)) else None
+        stored = row.stored[int(seed)] if seed in range(len(row.stored)) else None
         if stored is None or stored.result.status != "ok":
             why = f": {row.reason}" if row.reason else f"; it has seeds 0 to {row.plan.seeds - 1}"
             raise InputError(f"seed {seed} of {controller} on {scenario} has no finished result{why}")

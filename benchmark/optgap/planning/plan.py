@@ -103,6 +103,8 @@ class Plan:
             scenarios = first.scenarios + self._from_plugin_files("scenario")
             controllers = first.controllers + self._from_plugin_files("controller")
             blocks = [replace(first, scenarios=scenarios, controllers=controllers), *blocks[1:]]
+        if is_built_in and (self._request.scenarios or self._request.controllers):  # it was meant for the block's own
+            blocks = [replace(block, train_on=None) for block in blocks]
         if self._request.scenarios:  # their rows can be paired only if all blocks score them on the same paths
             blocks = [replace(block, paths=first.paths) for block in blocks]
         return [overridden(block, self._request.settings(), Path()) for block in blocks]

@@ -72,12 +72,12 @@ def plain_sample(split: str, paths: int) -> Sample:
     return Sample(split, paths, np.full(paths, 1 / paths))
 
 
-def draw_sample(game: Game, split: str, paths: int) -> Sample:
+def draw_sample(game: Game, split: str, paths: int, stressed: int | None = None) -> Sample:
     """The sample that boards use: these plain paths, and stressed ones if the game has a use for them."""
     stress = game.stress()
     if stress is None:
         return plain_sample(split, paths)
-    stressed = max(_LEAST_STRESSED, paths // _PLAIN_A_STRESSED)
+    stressed = stressed or max(_LEAST_STRESSED, paths // _PLAIN_A_STRESSED)
     sample = Sample(split, paths, np.ones(paths + stressed), stress)
     projections = [_projections(batch.blocks(game), stress) for batch in sample.batches()]
     return replace(sample, weights=_weights(projections, stress, paths, stressed))
