@@ -100,6 +100,13 @@ def test_stock_vector_wrappers_accept_it_and_count_its_episodes():
     assert list(counted.length_queue) == [5] * 6
 
 
+def test_episode_statistics_are_right_in_the_default_mode():
+    envs = vector.RecordEpisodeStatistics(gymnasium.make_vec(SELLING, num_envs=1, steps=5))
+    envs.reset(seed=0)
+    rewards = [envs.step(np.full((1, 1), -3.0))[1][0] for _ in range(15)]
+    assert list(envs.return_queue) == pytest.approx(np.reshape(rewards, (3, 5)).sum(axis=1))
+
+
 def test_a_generator_seeds_it_and_it_pickles():
     def first_step(env):
         env.np_random = np.random.default_rng(5)

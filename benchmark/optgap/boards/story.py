@@ -7,6 +7,7 @@ from tabulate import tabulate
 from optgap.boards.board import Board
 from optgap.boards.numbers import number
 from optgap.boards.terminal import wrapped
+from optgap.wording import counted
 
 _CAST = {
     "heuristic": "a rule of thumb",
@@ -41,7 +42,7 @@ def story(board: Board, folder: str) -> str:
             ),
             "",
             wrapped(
-                f"PPO beats the rule of thumb on {wins['ppo-ffnn']} of these {len(tables)} games. From the same "
+                f"PPO beats the rule of thumb on {wins['ppo-ffnn']} of {counted(len(tables), 'game')}. From the same "
                 f"budget of transitions, sysid-lqr beats it on {wins['sysid-lqr']}."
             ),
             "",
