@@ -12,7 +12,7 @@ import optgap
 from optgap.boards import statistics
 from optgap.boards.ranks import Ranking
 from optgap.boards.row import Row
-from optgap.boards.statistics import Figures
+from optgap.boards.statistics import PathValues
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import draw_sample, plain_sample
 from optgap.storage.records import GameFacts, Result, RowPlan
@@ -72,7 +72,7 @@ def path_coverage(scenario: object) -> list[dict[str, object]]:
         truths[name] = score(game, policy, plain_sample("probe", LARGE), oracle=True).per_path["loss"].mean()
 
     def covered(values: np.ndarray, truth: float) -> tuple[float, float, float, float]:
-        samples = [Figures(each[None], weight, PLAIN) for each, weight in zip(values, weights, strict=True)]
+        samples = [PathValues(each[None], weight, PLAIN) for each, weight in zip(values, weights, strict=True)]
         found = []
         for kind in (samples, [each.without_stress() for each in samples]):
             low, high = np.transpose([(each.low, each.high) for each in map(statistics.mean_interval, kind)])

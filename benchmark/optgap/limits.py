@@ -14,3 +14,4 @@ SUITE_BYTES = 5_000_000
 PACKED_FILE_BYTES = 500_000_000  # one file of a packed board, once unpacked
 VALIDATION_ROUNDS = 200
 TRAJECTORY_NUMBERS = 200_000_000
+FIGURE = 1e100  # of a path, so that its squares and cubes stay finite too

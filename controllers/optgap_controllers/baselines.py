@@ -91,6 +91,7 @@ class _FilteredRule:
     def __init__(self, model: optgap.Game) -> None:
         self.model = model
         self.tracker = StateTracker(model)
+        self.suits_any_grid = not model.hidden
 
     def reset(self, paths: int) -> None:
         self.tracker.reset(paths)

@@ -99,3 +99,9 @@ def test_the_gate_says_how_many_seeds_would_decide():
     gate = optgap.compare(board([21, 19, 20]), baseline=board([19, 20, 21]), margin=0.05).iloc[0]
     assert not gate.passed
     assert "seeds would decide it" in gate.notes
+
+
+def test_the_gate_pairs_a_single_seed_with_its_earlier_self():
+    run("three", "mine jitter")
+    run("one", "mine jitter", seeds=1)
+    assert optgap.compare("one", baseline="three", margin=0).passed.item()

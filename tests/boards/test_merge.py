@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 import optgap
 from support import ON_SMALL, SMALL, UNWIND, cli, plugin, refusal, results, rows, run
 
@@ -27,3 +29,23 @@ def test_rows_merge_if_their_figures_agree_and_two_versions_never_pool():
     run([SMALL], ["jitter"], plugins="mine.py", seeds=2, budget=0, out="changed")
     assert "the source of the controller differs" in refusal("merge", "first", "changed", "--out", "mixed")
     assert not Path("mixed").exists()
+
+
+def test_weights_survive_a_merge_with_a_copy_that_lacks_them():
+    plugin(UNWIND)
+    run([SMALL], ["jitter"], plugins="mine.py", seeds=1, out="whole")
+    optgap.merge("whole", out="bare", figures_only=True)
+    for merged in (
+        optgap.merge("whole", "bare", out="a"),
+        optgap.merge("bare", "whole", out="b"),
+        optgap.merge("whole", out="bare"),
+    ):
+        assert (merged.files(SMALL, "jitter") / "seed.txt").exists()
+
+
+def test_a_merge_says_when_a_seed_has_other_figures_in_a_later_run():
+    plugin(UNWIND.replace("np.random.rand()", "np.random.default_rng().random()"))
+    for out, seeds in (("first", 3), ("later", 1)):
+        later = run([SMALL], ["jitter"], plugins="mine.py", seeds=seeds, out=out)
+    with pytest.warns(UserWarning, match="only the later run's seeds count"):
+        assert optgap.merge("first", "later").rows.regret.item() == later.regret.item()

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from optgap.boards import statistics
-from optgap.boards.statistics import Figures
+from optgap.boards.statistics import PathValues
 
 
 def plain(values, is_regret=False):
     values = np.atleast_2d(values)
-    return Figures(values, np.full(values.shape[1], 1 / values.shape[1]), values.shape[1], is_regret)
+    return PathValues(values, np.full(values.shape[1], 1 / values.shape[1]), values.shape[1], is_regret)
 
 
 @st.composite
@@ -51,5 +51,5 @@ def test_five_skewed_seeds_cover_their_mean(spread):
 
 
 def test_weighted_risks_are_those_of_the_sample_that_the_weights_stand_for():
-    weighted = Figures(np.array([[-9.0, -1, 3]]), np.array([0.02, 0.18, 0.8]), 2)
+    weighted = PathValues(np.array([[-9.0, -1, 3]]), np.array([0.02, 0.18, 0.8]), 2)
     assert statistics.mean_of_worst(weighted, 0.05) == pytest.approx((2 * -9 + 3 * -1) / 5)

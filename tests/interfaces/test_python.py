@@ -102,3 +102,26 @@ def test_every_public_function_and_class_documents_each_argument():
         if not re.search(rf"`{argument}`|\b{argument}(, \w+)*: ", text or "")
     ]
     assert undocumented == []
+
+
+def test_an_evaluated_policy_spoils_no_row_of_the_same_name():
+    def heuristic(obs):
+        return 0 * obs["time"]
+
+    run([SELLING], ["heuristic", "idle"])
+    with pytest.raises(optgap.InputError, match="give another name="):
+        optgap.evaluate(heuristic, SELLING, paths=40, out="optgap-results")
+    optgap.evaluate(heuristic, SMALL, paths=40, out="optgap-results")
+    optgap.evaluate(unwind, SMALL, paths=40, out="optgap-results")
+    board = optgap.load().rows
+    assert not board.older_version.any()
+    assert board.query("scenario == @SMALL").beats_heuristic.isna().all()
+
+
+def test_a_report_of_a_published_board_is_written_here_and_shadows_nothing():
+    published = optgap.load("paper")
+    assert (
+        optgap.report(published, scenarios="broker-cost-up", controllers="frozen")
+        == Path("paper/report.html").absolute()
+    )
+    assert len(optgap.load("paper").rows) == len(published.rows)

@@ -95,3 +95,18 @@ def test_against_takes_a_boards_protocol_and_retrains_nothing():
     assert not Path("fits").exists()
     assert [board["jitter"][name] for name in ("seeds", "budget", "paths")] == [2, 700, 30]
     assert [board[name]["rank"] for name in ("counter", "jitter", "idle")] == [1, 2, 3]
+
+
+def test_against_displaces_no_row_of_the_folders_own():
+    for out, spec in (("theirs", "frozen"), ("mine", "idle")):
+        run([SELLING], [{"name": spec, "label": "row"}], out=out)
+    optgap.run(against="theirs", controllers="heuristic", out="mine")
+    assert sorted(optgap.load("mine").rows.controller_spec) == ["heuristic", "idle"]
+
+
+def test_a_filter_fitted_on_a_coarser_grid_keeps_its_own_pace():
+    coarse, fine = (f"broker-partial-xi100:max_speed=inf,steps={steps}" for steps in (100, 500))
+    found = optgap.run(scenarios=[coarse, fine], controllers="certainty-equivalent", train_on=coarse, paths=200)
+    on_coarse, on_fine = found.rows.regret
+    assert on_fine < 3 * on_coarse
+    assert "holds each action" in str(found)

@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import solve_discrete_are
 
 import optgap
-from optgap.boards.statistics import Figures, disagree
+from optgap.boards.statistics import PathValues, disagree
 from optgap.simulation.noise import path_noise
 from optgap.simulation.policies import rule_of
 from support import PRESETS, coarse, plain, plain_figures, scenario
@@ -36,7 +36,7 @@ def test_the_low_variance_payoff_agrees_with_the_realised_one(spec):
         figures = plain_figures(game, policy, "tune", 20_000, oracle=True)
         payoff = (game.optimum or 0) - figures["loss"]
         realised, *payoffs = (
-            Figures(each[None], np.full(20_000, 1 / 20_000), 20_000)
+            PathValues(each[None], np.full(20_000, 1 / 20_000), 20_000)
             for each in (figures["realised"], payoff, payoff + 0.2 * figures["realised"].std())
         )
         assert [disagree(realised, each) for each in payoffs] == [False, True]

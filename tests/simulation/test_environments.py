@@ -167,3 +167,11 @@ def test_the_realised_reward_is_the_change_in_marked_wealth():
         earned += reward
     _, price, held, *_ = observation
     assert earned == pytest.approx(cash + held * price - o.terminal_penalty * held**2 - 100 * o.initial_inventory)
+
+
+def test_steps_may_be_a_numpy_integer():
+    game = copy.deepcopy(scenario("regulator:steps=3").game)
+    game.steps = np.int64(3)
+    envs = optgap.make_task(as_scenario(game)).vector_env(2)
+    envs.reset()
+    assert [envs.step(np.zeros((2, 3)))[2].tolist() for _ in range(6)] == 2 * [[False] * 2, [False] * 2, [True] * 2]

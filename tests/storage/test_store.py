@@ -3,11 +3,12 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import optgap
 from optgap.running import reuse
-from support import ON_SMALL, ROOT, SMALL, UNWIND, cli, plugin, refusal, run
+from support import ON_SMALL, ROOT, SMALL, UNWIND, as_scenario, cli, plugin, refusal, run
 
 
 def test_files_that_are_not_ours_are_left_alone():
@@ -94,3 +95,32 @@ def test_a_small_run_displaces_no_large_one():
     loaded = optgap.load()
     assert sorted(loaded.rows[["budget", "paths"]].values.tolist()) == [[2_000, 40], [20_000, 9], [20_000, 40]]
     assert all(words in str(loaded) for words in ("sysid-lqr@2e4", "sysid-lqr@2e3", "9 test paths", "40 test paths"))
+
+
+def test_the_gate_fails_a_row_whose_latest_run_failed():
+    plugin(UNSEEN)
+    Path("rate.txt").write_text("5")
+    run([SMALL], ["unseen"], plugins="mine.py", seeds=1)
+    shutil.copytree("optgap-results", "before")
+    Path("rate.txt").unlink()
+    run([SMALL], ["unseen"], plugins="mine.py", seeds=1)
+    assert not optgap.compare("optgap-results", baseline="before", margin=1).passed.item()
+
+
+def test_rows_from_before_a_scenario_changed_lose_their_rank():
+    for noise, controllers in ((1, ["idle", "frozen", "certainty-equivalent"]), (3, ["frozen"])):
+        game = optgap.LinearQuadraticGame(states=["x"], steps=5, dynamics=[[1, 1]], noise=[[noise]], reward=-np.eye(2))
+        run([as_scenario(game)], controllers)
+    loaded = optgap.load()
+    board = loaded.rows.set_index("controller")
+    assert board["rank"].dropna().to_dict() == {"frozen": 1}
+    assert board.older_version.sum() == 2
+    assert f"optimum {game.optimum:.6g}" in str(loaded)
+
+
+def test_a_document_with_a_pasted_table_is_not_taken_for_the_report():
+    found = optgap.evaluate("idle", "regulator", paths=2)
+    table = optgap.report(found, out="doc").with_suffix(".tex")
+    table.write_text("My paper\n" + table.read_text())
+    with pytest.raises(optgap.InputError, match="won't replace it"):
+        optgap.report(found, out="doc")

@@ -10,6 +10,7 @@ from optgap.boards.row import Row
 from optgap.boards.table import Table
 from optgap.contracts.specs import plain_value
 from optgap.errors import InputError
+from optgap.storage.records import usual_split
 from optgap.storage.store import Store
 
 Record = dict[str, Any]
@@ -27,7 +28,7 @@ TAKEN_NAMES = (*COLUMNS, "seed", "path")
 
 @dataclass(frozen=True)
 class Board:
-    """`older_versions` are the rows whose controller has since been run with other code, or on other data."""
+    """`older_versions` are the rows whose controller or scenario has since been run with other code or data."""
 
     split: str
     tables: list[Table]
@@ -82,12 +83,14 @@ class Board:
 
 
 def draw_up(rows: list[Row]) -> Board:
-    tables = defaultdict(list)
+    grouped = defaultdict(list)
     for row in rows:
-        tables[row.plan.scenario, row.plan.paths].append(row)
-    latest = {row.plan.controller: row for row in sorted(rows, key=lambda row: row.plan.started_ns)}
-    older_versions = {row for row in rows if _is_another_version(row, latest[row.plan.controller])}
-    return Board(rows[0].plan.split, [Table(*where, rows) for where, rows in tables.items()], older_versions)
+        grouped[row.plan.scenario, row.plan.paths].append(row)
+    tables = [Table(*where, members) for where, members in grouped.items()]
+    with_code = sorted((row for row in rows if not row.plan.was_evaluated), key=lambda row: row.plan.started_ns)
+    latest = {row.plan.controller: row for row in with_code}
+    older_versions = {row for row in with_code if _is_another_version(row, latest[row.plan.controller])}
+    return Board(rows[0].plan.split, tables, older_versions.union(*(table.outdated for table in tables)))
 
 
 def folder_rows(store: Store) -> list[Row]:
@@ -95,8 +98,7 @@ def folder_rows(store: Store) -> list[Row]:
 
 
 def board_of(rows: list[Row], split: str | None, where: str) -> Board:
-    """By default the test split's, or the tune split's if there is no other."""
-    split = str(split).strip().casefold() if split else min(row.plan.split for row in rows)
+    split = str(split).strip().casefold() if split else usual_split([row.plan for row in rows])
     if chosen := [row for row in rows if row.plan.split == split]:
         return draw_up(chosen)
     raise InputError(f"{where} holds no results on the split {split!r}")

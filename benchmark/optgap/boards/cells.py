@@ -78,11 +78,8 @@ def _cells(board: Board, table: Table, row: Row) -> dict[str, str]:
     record = board.records[row]
 
     def shown(name: str) -> float | None:
-        """A regret that is rounding alone is 0."""
-        is_rounding = (
-            name.startswith("regret") and record[name] is not None and abs(record[name]) < 1e-4 * row.resolution
-        )
-        return 0.0 if is_rounding else record[name]
+        is_regret = name.startswith("regret") and record[name] is not None
+        return row.unless_rounding(record[name]) if is_regret else record[name]
 
     measure, digits = ("payoff", 5) if table.game.optimum is None else ("regret", 3)
     gap_closed = record["gap_closed"]
@@ -129,7 +126,7 @@ def notes(board: Board, table: Table, row: Row) -> list[str]:
         found.append(
             f"clipped on {record['clipped_share']:.0%} of paths: it ignores the action limit, so it can be beaten"
         )
-    if not record["rank"] and row.plan.access != "oracle":
+    if not record["rank"] and row.plan.access != "oracle" and row not in table.outdated:
         found.append("unranked: its paths or game differ from the other rows'")
     if not row.loss.is_stressed and any(other.ok and other.loss.is_stressed for other in table.rows):
         found.append("it has no stressed paths (format 1), so it is compared with others on the plain paths they share")

@@ -3,11 +3,13 @@
 from optgap.boards.board import Board
 from optgap.boards.compare import OLDER_VERSION, Comparison
 from optgap.boards.naming import controller_names
-from optgap.boards.numbers import number, short_count
+from optgap.boards.numbers import number
 from optgap.boards.pairing import mismatch, paired
 from optgap.boards.row import Row
+from optgap.boards.statistics import Interval
 from optgap.boards.verdicts import Verdict, advice, protocol_remarks
 from optgap.errors import InputError
+from optgap.wording import counted
 
 _NEW = "this board"
 _OLD = "the baseline"
@@ -24,9 +26,7 @@ def compare_boards(board: Board, baseline: Board, typed: list[str], margin: floa
     budgets = {row.budget for row in (*new.values(), *old.values())} - {None}
     comparison = Comparison()
     for identity, either in (old | new).items():
-        name = either.plan.controller
-        if either.budget is not None and len(budgets) > 1:
-            name += f"@{short_count(either.budget)}"
+        name = either.name(with_budget=len(budgets) > 1, with_train_on=False)
         comparison.lines.append(f"{either.plan.scenario} / {name}")
         row = new.get(identity)
         before = old.get(identity)
@@ -72,25 +72,27 @@ def _compare(comparison: Comparison, name: str, row: Row, before: Row, margin: f
     if problem := mismatch(row, before):
         raise InputError(f"can't compare {row.plan.scenario} / {name} with the baseline: {problem}")
     pair = paired(row, before)
-    gain = pair.improvement()
-    seeds = min(row.plan.seeds, before.plan.seeds)
+    has_paired_seeds = row.plan.seeded and before.plan.seeded
+    gain = pair.improvement(has_paired_seeds)
+    seeds = (min if has_paired_seeds else max)(row.plan.seeds, before.plan.seeds)
     remarks = protocol_remarks(pair, row, before)
-    if row.plan.seeds != before.plan.seeds and seeds > 1:
-        remarks.append(f"paired on the first {seeds} seeds, which both have")
+    if has_paired_seeds and row.plan.seeds != before.plan.seeds:
+        remarks.append(f"paired on the first {counted(seeds, 'seed')}, which both have")
+    faults = []
     if is_older:
-        remarks.append(f"this row {OLDER_VERSION}; run it again")
+        faults.append(f"this row {OLDER_VERSION}; run it again")
     if row.later_failure:
-        remarks.append(f"a later rerun of the same code failed: {row.later_failure}")
-    seeds = seeds if seeds > 1 else max(row.plan.seeds, before.plan.seeds)
-    is_within = margin is None or gain.low >= -margin
-    if margin is not None and gain.high < -margin:
-        remarks.append(f"it has worsened by at least {number(-gain.high)}, which is more than the margin")
-    elif margin is not None and not is_within:
-        by = number(-gain.low) or "any amount"
-        remedy = advice(gain, -margin, seeds, row.plan.paths)
-        remarks.append(f"it may have worsened by {by}, which is more than the margin; {remedy}")
-    found = Verdict(_NEW, _OLD, gain, advice(gain, 0.0, seeds, row.plan.paths), remarks)
-    comparison.add(row.plan.scenario, found, controller=name, passed=is_within and not is_older)
+        faults.append(f"a later rerun of the same code failed: {row.later_failure}")
+    if margin is not None and gain.low < -margin:
+        faults.append(_past_margin(gain, margin, advice(gain, -margin, seeds, row.plan.paths)))
+    found = Verdict(_NEW, _OLD, gain, advice(gain, 0.0, seeds, row.plan.paths), remarks + faults)
+    comparison.add(row.plan.scenario, found, controller=name, passed=not faults)
+
+
+def _past_margin(gain: Interval, margin: float, remedy: str) -> str:
+    if gain.high < -margin:
+        return f"it has worsened by at least {number(-gain.high)}, which is more than the margin"
+    return f"it may have worsened by {number(-gain.low) or 'any amount'}, which is more than the margin; {remedy}"
 
 
 def _note_unpaired(comparison: Comparison, name: str, either: Row, row: Row | None, before: Row | None) -> None:

@@ -1,5 +1,6 @@
 """Joins the rows of several folders."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +11,12 @@ from optgap.boards.writing import require_writable, write_board
 from optgap.errors import InputError
 from optgap.hashing import files_under
 from optgap.storage.records import Manifest, Result, RowPlan
-from optgap.storage.store import Store, StoredResult, same_figures
+from optgap.storage.store import Store, StoredResult, same_figures, write_files
 
 _MOST_DIFFERENCES = 3
 
 
-def joined(sources: list[tuple[str, list[Row]]]) -> list[Row]:
+def joined(sources: list[tuple[str, list[Row]]], warn: Callable[[str], None]) -> list[Row]:
     """One row for each identity. Each source has a name, for errors."""
     rows: dict[tuple[object, ...], tuple[str, Row]] = {}
     for name, source in sources:
@@ -23,9 +24,11 @@ def joined(sources: list[tuple[str, list[Row]]]) -> list[Row]:
             first_name, first = rows.setdefault(row.identity, (name, row))
             if first is row:
                 continue
+            where = f"{row.plan.scenario} / {row.plan.controller}"
             if problem := _obstacle(first, row):
-                where = f"{row.plan.scenario} / {row.plan.controller}"
                 raise InputError(f"can't merge {where}: {problem} between {first_name} and {name}")
+            if first.plan.key == row.plan.key and not _agree(first, row):
+                warn(f"{where}: a seed differs in {first_name} and {name}, so only the later run's seeds count")
             rows[row.identity] = (name, _pooled(first, row) if first.plan.key == row.plan.key else _fuller(first, row))
     return [row for _, row in rows.values()]
 
@@ -48,6 +51,10 @@ def _shared_seeds(first: Row, second: Row) -> list[tuple[Result, Result]]:
     return [(one.result, other.result) for one, other in pairs if one and other and not (one.failed or other.failed)]
 
 
+def _agree(first: Row, second: Row) -> bool:
+    return all(same_figures(*pair) for pair in _shared_seeds(first, second))
+
+
 def _have_the_same_figures(first: Row, second: Row) -> bool:
     if first.status == second.status == "n/a":
         return True
@@ -62,11 +69,11 @@ def _fuller(first: Row, second: Row) -> Row:
 def _pooled(first: Row, second: Row) -> Row:
     """Each seed's newest good result. If the two disagree on a seed, the older gives none, lest versions mix."""
     older, newer = sorted([first, second], key=lambda row: max((each.moment for each in row.stored if each), default=0))
-    rows = [newer, older] if all(same_figures(*pair) for pair in _shared_seeds(older, newer)) else [newer]
+    rows = [newer, older] if _agree(older, newer) else [newer]
     stored = []
     for seed in range(max(len(row.stored) for row in rows)):
         found = [each for row in rows for each in row.stored[seed : seed + 1] if each]
-        stored.append(max(found, key=lambda each: (not each.failed, each.moment), default=None))
+        stored.append(max(found, key=lambda each: (not each.failed, each.moment, each.files.is_dir()), default=None))
     return Row(replace(newer.plan, seeds=len(stored)), stored)
 
 
@@ -98,7 +105,9 @@ def copy_results(row: Row, target: Store, with_files: bool) -> RowPlan:
     for seed, stored in enumerate(row.stored):
         if stored is not None:
             twin = next((each for each in history.get(seed, []) if _is_copy(each, stored)), None)
-            log, files = _log_and_files(stored) if with_files and not twin else (b"", {})
+            log, files = _log_and_files(stored) if with_files and not (twin and twin.files.is_dir()) else (b"", {})
+            if twin and files:  # it came before without them
+                write_files(twin, files)
             kept.add((twin or target.save(row.plan, seed, stored.content(), log, files, stored.moment)).path.name)
     others = [each.path.name for results in history.values() for each in results if each.path.name not in kept]
     return replace(row.plan, stale=others)

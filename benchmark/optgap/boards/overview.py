@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from optgap.boards.board import Board
-from optgap.boards.numbers import short_count
 from optgap.boards.row import Row
 from optgap.boards.table import HEURISTIC, Table
 
@@ -68,14 +67,7 @@ def line_names(board: Board) -> dict[Row, str]:
     """What a row is called across tables: with its budget if the board has several, and what it was trained on."""
     has_budgets = len({row.budget for row in board.rows} - {None}) > 1
     has_train_on = len({row.plan.train_on for row in board.rows}) > 1
-    names = {}
-    for row in board.rows:
-        names[row] = row.plan.controller
-        if row.budget is not None and has_budgets:
-            names[row] += f"@{short_count(row.budget)}"
-        if row.plan.train_on and has_train_on:
-            names[row] += f" (trained on {row.plan.train_on})"
-    return names
+    return {row: row.name(has_budgets, has_train_on) for row in board.rows}
 
 
 def overview(board: Board) -> Overview | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from optgap.boards import statistics
 from optgap.boards.row import Row
-from optgap.boards.statistics import ALPHA, Figures, Interval
+from optgap.boards.statistics import ALPHA, Interval, PathValues
 
 PLAIN_PATHS_NOTE = "compared on the plain paths that they share, since they have no stressed paths in common"
 
@@ -25,12 +25,12 @@ def mismatch(first: Row, second: Row) -> str | None:
             return f"the paths differ: {setting} is {one} in one and {other} in the other"
     if first.results[0].noise_digest != second.results[0].noise_digest:
         return "the paths differ: their noise has different digests"
-    if not _same_game(first, second):
+    if not is_same_game(first, second):
         return "the games differ: the scenario's code gives other payoffs for the same actions"
     return None
 
 
-def _same_game(first: Row, second: Row) -> bool:
+def is_same_game(first: Row, second: Row) -> bool:
     ours, theirs = (np.array([row.game.optimum or 0.0, *row.game.probe]) for row in (first, second))
     rounding = 100 * max(first.resolution, second.resolution)
     return len(ours) == len(theirs) and bool((abs(ours - theirs) <= 1e-6 * abs(theirs) + rounding).all())
@@ -40,25 +40,25 @@ def _same_game(first: Row, second: Row) -> bool:
 class Pair:
     """Two rows' losses on the paths that they share. `on_plain_paths` says that one had to leave some out."""
 
-    first: Figures
-    second: Figures
+    first: PathValues
+    second: PathValues
     rare_loss: float | None
     on_plain_paths: bool
     is_identical: bool
 
     def advantage(self, alpha: float = ALPHA) -> Interval:
-        """The first row's payoff less the second's."""
+        """The first row's payoff less the second's, which is minus the difference of their losses."""
         if self.is_identical:
             return Interval(0.0)
-        return statistics.difference(self.second, self.first, self.rare_loss, alpha)
+        return -statistics.difference(self.first, self.second, self.rare_loss, alpha)
 
-    def improvement(self) -> Interval:
-        """The same, where the second is the first's earlier self, with the same seeds."""
+    def improvement(self, has_paired_seeds: bool) -> Interval:
+        """The same, where the second is the first's earlier self."""
         if self.is_identical:
             return Interval(0.0)
-        if (len(self.first.values) == 1) != (len(self.second.values) == 1):
-            return statistics.difference(self.second, self.first, None if self.rare_loss is None else 0.0)
-        return statistics.change(self.second, self.first, may_be_rare=self.rare_loss is not None)
+        if has_paired_seeds or len(self.first.values) == len(self.second.values):
+            return -statistics.change(self.first, self.second, may_be_rare=self.rare_loss is not None)
+        return -statistics.difference(self.first, self.second, None if self.rare_loss is None else 0.0)
 
 
 def paired(first: Row, second: Row) -> Pair:

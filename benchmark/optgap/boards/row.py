@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from optgap.boards import statistics
-from optgap.boards.statistics import Figures
+from optgap.boards.numbers import short_count
+from optgap.boards.statistics import PathValues
 from optgap.contracts.game import Array
 from optgap.storage.records import GameFacts, Result, RowPlan
 from optgap.storage.store import Store, StoredResult, resolution, row_identity
@@ -47,6 +48,19 @@ class Row:
     def budget(self) -> int | None:
         """None if it doesn't train."""
         return self.plan.budget if self.plan.trains or any(result.transitions for result in self.results) else None
+
+    def name(self, with_budget: bool, with_train_on: bool) -> str:
+        """Its controller, with what tells its protocol from other rows'."""
+        name = self.plan.controller
+        if with_budget and self.budget is not None:
+            name += f"@{short_count(self.budget)}"
+        if with_train_on and self.plan.train_on:
+            name += f" (trained on {self.plan.train_on})"
+        return name
+
+    def unless_rounding(self, regret: float) -> float:
+        """A regret as it is shown: 0 if it is rounding alone."""
+        return 0.0 if abs(regret) < self.resolution else regret
 
     @cached_property
     def _status_and_reason(self) -> tuple[str, str | None]:
@@ -95,14 +109,14 @@ class Row:
         """Those that every seed has."""
         return [name for name in self.results[0].figure_names if all(name in r.figure_names for r in self.results)]
 
-    def figures(self, name: str) -> Figures:
+    def figures(self, name: str) -> PathValues:
         paths = self.plan.paths
         weights = self.results[0].arrays.get("weights", np.full(paths, 1 / paths))
         values = np.stack([result.figure(name) for result in self.results])
-        return Figures(values, weights, paths, is_regret=name == "loss" and self.game.optimum is not None)
+        return PathValues(values, weights, paths, is_regret=name == "loss" and self.game.optimum is not None)
 
     @cached_property
-    def loss(self) -> Figures:
+    def loss(self) -> PathValues:
         """A path's payoff is the optimum, if one is known, less this."""
         return self.figures("loss")
 
@@ -168,7 +182,7 @@ class Row:
         plain = statistics.mean_interval(realised)
         least = loss.low if optimum is None else max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
         regret = {"regret_low": least, "regret_high": loss.high, "regret_median": median}
-        payoff = Figures(anchor - self.loss.values, realised.weights, realised.plain)
+        payoff = PathValues(anchor - self.loss.values, realised.weights, realised.plain)
         return ({} if optimum is None else regret) | {
             "payoff_low": anchor - loss.high,
             "payoff_high": anchor - least,

@@ -20,17 +20,17 @@ _NEVER_BY_CHANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Reach:
+class Margin:
     """How far the truth may lie below and above an estimate."""
 
     below: float = 0.0
     above: float = 0.0
 
-    def __neg__(self) -> "Reach":
-        return Reach(self.above, self.below)
+    def __neg__(self) -> "Margin":
+        return Margin(self.above, self.below)
 
-    def __add__(self, other: "Reach") -> "Reach":
-        return Reach(math.hypot(self.below, other.below), math.hypot(self.above, other.above))
+    def __add__(self, other: "Margin") -> "Margin":
+        return Margin(math.hypot(self.below, other.below), math.hypot(self.above, other.above))
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Interval:
     """A mean, and how far it may be off through the seeds, the paths, and rare paths that were not drawn."""
 
     mean: float
-    seeds: Reach = Reach()
-    paths: Reach = Reach()
-    rare: Reach = Reach()
+    seeds: Margin = Margin()
+    paths: Margin = Margin()
+    rare: Margin = Margin()
 
     def __neg__(self) -> "Interval":
         return Interval(-self.mean, -self.seeds, -self.paths, -self.rare)
@@ -63,7 +63,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Figures:
+class PathValues:
     """values: (seeds, paths).
     weights: (paths,), which sum to 1. The first `plain` paths are plain, and any others stressed.
     is_regret: whether the true mean is known to be positive, and so to vary between seeds by factors.
@@ -90,12 +90,12 @@ class Figures:
     def is_stressed(self) -> bool:
         return len(self.weights) > self.plain
 
-    def without_stress(self) -> "Figures":
+    def without_stress(self) -> "PathValues":
         return replace(self, values=self.values[:, : self.plain], weights=np.full(self.plain, 1 / self.plain))
 
-    def less(self, other: "Figures") -> "Figures":
+    def less(self, other: "PathValues") -> "PathValues":
         """The difference path by path, of the means over the seeds."""
-        return Figures((self.by_path - other.by_path)[None], self.weights, self.plain)
+        return PathValues((self.by_path - other.by_path)[None], self.weights, self.plain)
 
 
 def student(count: float, alpha: float) -> float:
@@ -107,7 +107,7 @@ def half_width(values: Array, alpha: float) -> float:
     return student(len(values), alpha) * float(values.std(ddof=1)) / math.sqrt(len(values))
 
 
-def seed_reach(figures: Figures, alpha: float, cautious: bool = False) -> Reach:
+def seed_margin(figures: PathValues, alpha: float, cautious: bool = False) -> Margin:
     """One seed has no error of this kind: its interval speaks of that seed alone.
 
     A mean is never below the geometric mean, so Student's lower end on the logs is also one for the mean, and it
@@ -115,45 +115,45 @@ def seed_reach(figures: Figures, alpha: float, cautious: bool = False) -> Reach:
     """
     means = figures.by_seed
     if len(means) == 1:
-        return Reach()
+        return Margin()
     plain = half_width(means, alpha)
     if not figures.is_regret or means.min() <= 0:
-        return Reach(plain, plain)
+        return Margin(plain, plain)
     logs = np.log(means / figures.mean)
     below = -figures.mean * math.expm1(logs.mean() - half_width(logs, alpha))
     if not cautious:
-        return Reach(min(below, plain), plain)
+        return Margin(min(below, plain), plain)
     count = len(logs)
     variance = float(logs.var(ddof=1))
     cox = variance / 2 + student(count, alpha) * math.sqrt(variance / count + variance**2 / (2 * (count - 1)))
     above = figures.mean * math.expm1(min(logs.mean() + cox, math.log1p(_MOST_LOPSIDED * plain / figures.mean)))
-    return Reach(min(below, plain), max(plain, above))
+    return Margin(min(below, plain), max(plain, above))
 
 
-def path_reach(figures: Figures, alpha: float) -> Reach:
+def path_margin(figures: PathValues, alpha: float) -> Margin:
     """Student's, with each kind of path a stratum of its own. One path gives no interval.
 
     A weighted sample is skewed by its rare paths, so that side is widened by Cornish and Fisher's first term.
     """
     if figures.plain < 2:
-        return Reach(math.inf, math.inf)
+        return Margin(math.inf, math.inf)
     contributions = figures.weights * (figures.by_path - figures.mean)
     size = float(abs(contributions).max())
     if size == 0:
-        return Reach()
+        return Margin()
     strata = [part - part.mean() for part in np.split(contributions / size, [figures.plain]) if len(part)]
     variances = [float(part @ part) * len(part) / (len(part) - 1) for part in strata]
     variance = sum(variances)
     if variance == 0:
-        return Reach()
+        return Margin()
     degrees = variance**2 / sum(each**2 / (len(part) - 1) for each, part in zip(variances, strata, strict=True))
     factor = student(degrees + 1, alpha)
     half = factor * size * math.sqrt(variance)
     if not figures.is_stressed:
-        return Reach(half, half)
+        return Margin(half, half)
     skewness = sum(float(part @ (part * part)) for part in strata) / variance**1.5
     widened = half * (1 + min(_MOST_SKEW_WIDENING, abs(skewness) * (2 * factor**2 + 1) / (6 * factor)))
-    return Reach(half, widened) if skewness > 0 else Reach(widened, half)
+    return Margin(half, widened) if skewness > 0 else Margin(widened, half)
 
 
 def allowance(values: Array, rare_loss: float | None, alpha: float) -> float:
@@ -163,34 +163,34 @@ def allowance(values: Array, rare_loss: float | None, alpha: float) -> float:
     return -math.log(alpha / 2) * max(rare_loss, float(values.max())) / len(values)
 
 
-def mean_interval(figures: Figures, rare_loss: float | None = None, typical: float = 0.0) -> Interval:
+def mean_interval(figures: PathValues, rare_loss: float | None = None, typical: float = 0.0) -> Interval:
     """The 95% interval for the expectation. The size of a rare loss is measured from `typical`."""
-    rare = Reach(above=allowance(figures.by_path - typical, rare_loss, ALPHA))
-    return Interval(figures.mean, seed_reach(figures, ALPHA, cautious=True), path_reach(figures, ALPHA), rare)
+    rare = Margin(above=allowance(figures.by_path - typical, rare_loss, ALPHA))
+    return Interval(figures.mean, seed_margin(figures, ALPHA, cautious=True), path_margin(figures, ALPHA), rare)
 
 
-def difference(first: Figures, second: Figures, rare_loss: float | None, alpha: float = ALPHA) -> Interval:
+def difference(first: PathValues, second: PathValues, rare_loss: float | None, alpha: float = ALPHA) -> Interval:
     """The interval for E[first] − E[second], on shared paths and with unrelated seeds."""
     by_path = first.less(second)
-    seeds = seed_reach(first, alpha) + -seed_reach(second, alpha)
-    rare = Reach(allowance(-by_path.by_path, rare_loss, alpha), allowance(by_path.by_path, rare_loss, alpha))
-    return Interval(by_path.mean, seeds, path_reach(by_path, alpha), rare)
+    seeds = seed_margin(first, alpha) + -seed_margin(second, alpha)
+    rare = Margin(allowance(-by_path.by_path, rare_loss, alpha), allowance(by_path.by_path, rare_loss, alpha))
+    return Interval(by_path.mean, seeds, path_margin(by_path, alpha), rare)
 
 
-def change(after: Figures, before: Figures, may_be_rare: bool) -> Interval:
+def change(after: PathValues, before: PathValues, may_be_rare: bool) -> Interval:
     """The interval for E[after] − E[before], where each seed is paired with its earlier self.
 
     Student's interval on the seeds' differences holds whether or not the change decorrelates them. A rare path
     is allowed the largest difference seen, and not a whole rare loss, which both would suffer alike.
     """
     seeds = min(len(after.values), len(before.values))
-    differences = Figures(after.values[:seeds] - before.values[:seeds], after.weights, after.plain)
+    differences = PathValues(after.values[:seeds] - before.values[:seeds], after.weights, after.plain)
     rare_loss = 0.0 if may_be_rare else None
-    rare = Reach(*(allowance(sign * differences.by_path, rare_loss, ALPHA) for sign in (-1, 1)))
-    return Interval(differences.mean, seed_reach(differences, ALPHA), path_reach(differences, ALPHA), rare)
+    rare = Margin(*(allowance(sign * differences.by_path, rare_loss, ALPHA) for sign in (-1, 1)))
+    return Interval(differences.mean, seed_margin(differences, ALPHA), path_margin(differences, ALPHA), rare)
 
 
-def are_identical(first: Figures, second: Figures, resolution: float) -> bool:
+def are_identical(first: PathValues, second: PathValues, resolution: float) -> bool:
     """Whether they agree on every seed and path, up to what one processor rounds unlike another."""
     seeds = (len(first.values), len(second.values))
     if seeds[0] != seeds[1] and 1 not in seeds:
@@ -198,22 +198,22 @@ def are_identical(first: Figures, second: Figures, resolution: float) -> bool:
     return np.allclose(first.values, second.values, rtol=1e-9, atol=resolution)
 
 
-def disagree(realised: Figures, payoff: Figures) -> bool:
+def disagree(realised: PathValues, payoff: PathValues) -> bool:
     """Whether two estimates of one mean differ by more than noise would once in a million times."""
     gap = realised.less(payoff)
-    reach = path_reach(gap, _NEVER_BY_CHANCE)
+    margin = path_margin(gap, _NEVER_BY_CHANCE)
     rounding = 1e-7 * float(abs(realised.values).mean() + abs(payoff.values).mean())
-    return abs(gap.mean) > max(reach.below, reach.above) + rounding
+    return abs(gap.mean) > max(margin.below, margin.above) + rounding
 
 
-def deviation(figures: Figures) -> Array:
+def deviation(figures: PathValues) -> Array:
     """Each seed's standard deviation over the paths."""
     squares = (figures.values - figures.by_seed[:, None]) ** 2 @ figures.weights
     unbiasing = 1 - figures.weights @ figures.weights
     return np.sqrt(squares / unbiasing) if figures.plain > 1 else np.full(len(squares), np.nan)
 
 
-def mean_of_worst(figures: Figures, share: float) -> Array:
+def mean_of_worst(figures: PathValues, share: float) -> Array:
     """Each seed's mean over its lowest values, that share of the whole weight."""
     order = figures.values.argsort(axis=1)
     weights = np.diff(np.minimum(figures.weights[order].cumsum(axis=1), share), axis=1, prepend=0)

@@ -27,7 +27,7 @@ def story(board: Board, folder: str) -> str:
     lines = []
     for controller, role in _CAST.items():
         rows = [table.yardstick(controller) for table in tables]
-        regrets = [row.loss.mean if abs(row.loss.mean) > row.resolution else 0 for row in rows if row]
+        regrets = [row.unless_rounding(row.loss.mean) for row in rows if row]
         lines.append([controller, role, *(number(regret, 2) for regret in regrets)])
     headers = ["", "", *(table.rows[0].plan.scenario_spec.partition(":")[0] for table in tables)]
     wins = {name: sum(bool(table.beats_heuristic[table.yardstick(name)]) for table in tables) for name in _CAST}  # type: ignore[index]

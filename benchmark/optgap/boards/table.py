@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from optgap.boards.best_known import BestKnown, best_known
-from optgap.boards.numbers import short_count
-from optgap.boards.pairing import mismatch, paired
+from optgap.boards.pairing import is_same_game, mismatch, paired
 from optgap.boards.ranks import Ranking
 from optgap.boards.row import Row
 from optgap.boards.statistics import Interval
@@ -28,7 +27,24 @@ class Table:
 
     @cached_property
     def game(self) -> GameFacts:
-        return next((row for row in self.rows if row.ok), max(self.rows, key=lambda row: bool(row.game.plotted))).game
+        return (self.latest or max(self.rows, key=lambda row: bool(row.game.plotted))).game
+
+    @cached_property
+    def latest(self) -> Row | None:
+        """The best finished row of the latest run, whose game is the one that the table is of."""
+        return max((row for row in self.rows if row.ok), key=lambda row: row.plan.started_ns, default=None)
+
+    @cached_property
+    def outdated(self) -> set[Row]:
+        """The rows from before the scenario's code was changed so that it plays another game."""
+        latest = self.latest
+        earlier = (row for row in self.rows if row.ok and latest and row.plan.started_ns < latest.plan.started_ns)
+        return {row for row in earlier if latest and not is_same_game(row, latest)}
+
+    @cached_property
+    def current(self) -> list[Row]:
+        """The finished rows that are not outdated."""
+        return [row for row in self.rows if row.ok and row not in self.outdated]
 
     @cached_property
     def by_track(self) -> dict[str, list[Row]]:
@@ -37,8 +53,8 @@ class Table:
 
     @cached_property
     def rankings(self) -> dict[str, Ranking]:
-        tracks = self.by_track.items()
-        return {track: Ranking([row for row in rows if row.ok]) for track, rows in tracks if track in RANKED_TRACKS}
+        tracks = (track for track in self.by_track if track in RANKED_TRACKS)
+        return {track: Ranking([row for row in self.current if row.plan.access == track]) for track in tracks}
 
     def rank(self, row: Row) -> int | None:
         ranking = self.rankings.get(row.plan.access)
@@ -50,12 +66,7 @@ class Table:
 
     def name(self, row: Row) -> str:
         """The row's controller, with whatever tells its protocol from the others'."""
-        name = row.plan.controller
-        if row.budget is not None and len(self.budgets) > 1:
-            name += f"@{short_count(row.budget)}"
-        if row.plan.train_on and self._train_on_varies:
-            name += f" (trained on {row.plan.train_on})"
-        return name
+        return row.name(len(self.budgets) > 1, self._train_on_varies)
 
     @cached_property
     def _train_on_varies(self) -> bool:
@@ -63,7 +74,9 @@ class Table:
 
     def yardstick(self, controller: str) -> Row | None:
         """The row of a built-in controller such as `heuristic`, as it is on this very game."""
-        rows = (row for row in self.rows if row.ok and row.plan.controller_spec == controller)
+        rows = (
+            row for row in self.current if row.plan.controller_spec == controller and row.plan.built_in is not False
+        )
         return next((row for row in rows if row.plan.train_on_spec in (None, row.plan.scenario_spec)), None)
 
     def advantage_over(self, controller: str, row: Row) -> Interval | None:
@@ -84,4 +97,4 @@ class Table:
 
     @cached_property
     def best_known(self) -> BestKnown | None:
-        return best_known([row for row in self.rows if row.ok])
+        return best_known(self.current)

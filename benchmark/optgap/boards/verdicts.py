@@ -1,5 +1,6 @@
 """The one verdict on a pair of rows, which `compare` and the report both give."""
 
+import bisect
 import math
 from dataclasses import dataclass
 
@@ -82,14 +83,12 @@ def _why_ranks_differ(table: Table, first: Row, second: Row, gain: Interval) -> 
 def advice(gain: Interval, threshold: float, seeds: int, paths: int) -> str:
     """What would tell on which side of the threshold the gain lies, if its mean and its spread stayed as they are."""
     distance = abs(gain.mean - threshold)
-    side = "below" if gain.mean > threshold else "above"
-    by_seeds, by_paths, by_rare = (getattr(reach, side) for reach in (gain.seeds, gain.paths, gain.rare))
+    by_seeds, by_paths, by_rare = (
+        each.below if gain.mean > threshold else each.above for each in (gain.seeds, gain.paths, gain.rare)
+    )
     if by_seeds > by_paths + by_rare:
-        spread = by_seeds * math.sqrt(seeds) / student(seeds, ALPHA)
-        counts = range(seeds + 1, limits.SEEDS + 1)
-        room = math.sqrt(max(0.0, max(0.0, distance - by_rare) ** 2 - by_paths**2))
-        enough = next((n for n in counts if student(n, ALPHA) * spread / math.sqrt(n) < room), None) if room else None
-        if enough:
+        allowed = math.sqrt(max(0.0, max(0.0, distance - by_rare) ** 2 - by_paths**2))
+        if enough := _seeds_needed(by_seeds, seeds, allowed):
             return f"more seeds would help: about {enough} seeds would decide it"
         return f"more seeds would help, but even {limits.SEEDS:,} seeds would not decide it on these paths"
     where = "the allowance for rare paths at the action limit" if by_rare > by_paths else "between paths"
@@ -98,6 +97,14 @@ def advice(gain: Interval, threshold: float, seeds: int, paths: int) -> str:
     if paths < enough_paths <= limits.PATHS:
         return f"{remedy}, and about {_rounded_up(enough_paths):,} would decide it"
     return remedy
+
+
+def _seeds_needed(margin: float, seeds: int, allowed: float) -> int | None:
+    """The fewest seeds whose margin of error, t(n) × deviation / √n, is within what the paths leave `allowed`."""
+    deviation = margin * math.sqrt(seeds) / student(seeds, ALPHA)
+    counts = range(seeds + 1, limits.SEEDS + 1)
+    place = bisect.bisect(counts, False, key=lambda n: student(n, ALPHA) * deviation / math.sqrt(n) < allowed)
+    return counts[place] if place < len(counts) else None
 
 
 def _rounded_up(count: float) -> int:

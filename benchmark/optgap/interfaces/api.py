@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from optgap.planning.request import DEFAULT_OUT, Request, checked_settings
 from optgap.planning.suite import as_list
 from optgap.running.runner import Run, execute
 from optgap.simulation.ledger import require_outside_job
-from optgap.storage.published import PUBLISHED, published_folder
+from optgap.storage.published import published_folder
 
 
 def run(
@@ -135,7 +136,9 @@ def merge(
     """
     given = [each for item in results for each in as_list(item)]
     folder = None if out is None else typed_path(out).absolute()
-    rows = commands.merged([_source(each) for each in given], folder, with_files=not figures_only)
+    rows = commands.merged(
+        [_source(each) for each in given], folder, not figures_only, partial(warnings.warn, stacklevel=4)
+    )
     restorer = Restorer.joined([each.restorer for each in given if isinstance(each, Results)])
     return Results(commands.board_from(("the merge", rows), None), folder, restorer)
 
@@ -155,11 +158,13 @@ def report(
         scenarios: report on these alone.
         controllers: the same. NAME@1e6 picks a budget.
         split: "test" or "tune".
-        out: the folder to write to; by default the results' own.
+        out: the folder to write to; by default the results' own, or for a published board a new one of its name.
     """
     folder = out or (results.directory if isinstance(results, Results) else results)
     if folder is None:
         raise InputError("these results have no folder; say where to write the report with out=")
+    if out is None and Path(folder).parent == published_folder():
+        folder = Path(folder).name
     board = commands.board_from(_source(results), split)
     page, *_ = write_report(board, as_list(scenarios), as_list(controllers), typed_path(folder).absolute())
     return page
@@ -167,7 +172,7 @@ def report(
 
 def _folder(directory: Any) -> Path:
     folder = typed_path(directory)
-    return published_folder() / directory if directory in PUBLISHED and not folder.exists() else folder.absolute()
+    return commands.result_folder(folder).absolute()
 
 
 def _source(results: Results | str | Path) -> commands.Source:

@@ -33,7 +33,7 @@ Scenarios = Annotated[Texts, _option("SPEC", "name, name:option=value, or a glob
 Controllers = Annotated[Texts, _option("SPEC", "As for a scenario.", "-c", "--controller")]
 Plugins = Annotated[list[Path] | None, _option("FILE", "A plugin file to load.", "--plugin")]
 Split = Annotated[Text, _option("test|tune", "The paths that are scored on.", "--split")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder, or paper or full.")]
 
 
 @app.command("list")
@@ -119,8 +119,6 @@ def compare(
     """Say whether one controller really beats another, or one board another."""
     from optgap.interfaces.commands import comparison, folder_source
 
-    if margin is not None and baseline is None:
-        raise InputError("--margin needs --baseline")
     before = folder_source(baseline) if baseline else None
     found = comparison(folder_source(directory), controller or [], scenario or [], before, margin, split)
     print(found)
@@ -154,7 +152,9 @@ def merge(
     from optgap.boards.terminal import terminal
     from optgap.interfaces.commands import board_from, folder_source, merged
 
-    rows = merged([folder_source(folder) for folder in directories], out, with_files=not figures_only)
+    rows = merged(
+        [folder_source(folder) for folder in directories], out, not figures_only, lambda problem: _warn([problem])
+    )
     for split in sorted({row.plan.split for row in rows}):
         print(terminal(board_from((str(out), rows), split)))
     print(f"Wrote {out}")

@@ -1,6 +1,6 @@
 """What the command line and Python both do to folders."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from optgap.boards.board import Board, board_of, folder_rows
@@ -12,14 +12,20 @@ from optgap.boards.row import Row
 from optgap.contracts.conversion import convert
 from optgap.contracts.options import NonNegative
 from optgap.errors import InputError
+from optgap.storage.published import PUBLISHED, published_folder
 from optgap.storage.store import Store
 
 Source = tuple[str, list[Row]]
 """Some rows, and what to call them in an error."""
 
 
+def result_folder(typed: Path) -> Path:
+    """The folder itself, or the published board of that name if no results lie there."""
+    return published_folder() / typed if str(typed) in PUBLISHED and not Store(typed).has_runs else typed
+
+
 def folder_source(folder: Path) -> Source:
-    return repr(str(folder)), folder_rows(Store(folder))
+    return repr(str(folder)), folder_rows(Store(result_folder(folder)))
 
 
 def board_from(source: Source, split: str | None) -> Board:
@@ -38,7 +44,7 @@ def comparison(
     board = board_from(source, split)
     if baseline is None:
         if margin is not None:
-            raise InputError("a margin needs a baseline to compare with")
+            raise InputError("--margin needs --baseline, the folder to compare with")
         return compare_controllers(chosen(board, scenarios), list(controllers))
     before = board_from(baseline, board.split)
     wanted = scenario_names(before.rows, scenarios)
@@ -46,10 +52,10 @@ def comparison(
     return compare_boards(chosen(board, wanted), chosen(before, wanted), list(controllers), tolerated)
 
 
-def merged(sources: list[Source], out: Path | None, with_files: bool) -> list[Row]:
+def merged(sources: list[Source], out: Path | None, with_files: bool, warn: Callable[[str], None]) -> list[Row]:
     """The sources' rows as one set, written to `out`, beside its own, if that is given."""
     if not sources:
         raise InputError("there is nothing to merge; give one result folder or more")
     if out is None:
-        return joined(sources)
-    return write_merged(joined([*rows_already_in(out), *sources]), out, with_files)
+        return joined(sources, warn)
+    return write_merged(joined([*rows_already_in(out), *sources], warn), out, with_files)

@@ -65,6 +65,7 @@ class Restored:
         self.name = name
         self._game = game
         self._paths = 0
+        self.suits_any_grid = getattr(policy, "suits_any_grid", not hasattr(policy, "reset"))
 
     def reset(self, paths: int) -> None:
         self._paths = paths

@@ -15,7 +15,7 @@ from annotated_types import Ge, Le
 
 from optgap import limits
 from optgap.boards.board import draw_up
-from optgap.boards.merge import write_merged
+from optgap.boards.merge import rows_already_in, write_merged
 from optgap.boards.row import Row
 from optgap.contracts.conversion import convert
 from optgap.contracts.game import Array, Game
@@ -107,15 +107,24 @@ def evaluate(
         paths=paths,
         split=split,
         scenario_about=subject.scenario.about,
-        built_in=False,
+        built_in=players[0].is_built_in,
         started_ns=time.time_ns(),
     )
     names = [Path("jobs", result_name(plan, seed, plan.started_ns)) for seed in range(plan.seeds)]
     rows = [Row(plan, [StoredResult(r, path, partial(encode, r)) for r, path in zip(results, names, strict=True)])]
     folder = None if out is None else typed_path(out).absolute()
     if folder:
+        _require_free_name(rows[0], folder)
         rows = write_merged(rows, folder, with_files=False)
     return Results(draw_up(rows), folder, Restorer(policies={plan.key: [player.policy for player in players]}))
+
+
+def _require_free_name(row: Row, folder: Path) -> None:
+    for _, rows in rows_already_in(folder):
+        if any(other.identity == row.identity and not other.plan.was_evaluated for other in rows):
+            raise InputError(
+                f"{str(folder)!r} has a controller called {row.plan.controller} already; give another name="
+            )
 
 
 def trajectories(policy: Any, scenario: Any, paths: int = 10, split: str = "tune") -> pd.DataFrame:
@@ -220,6 +229,7 @@ class _Player:
     name: str
     access: str
     spec: str = ""
+    is_built_in: bool = False
 
     @property
     def is_oracle(self) -> bool:
@@ -239,6 +249,7 @@ class _Subject:
 
     def player(self, policy: Any, access: str | None = None) -> _Player:
         spec = ""
+        is_built_in = False
         if isinstance(policy, str | type | Controller):
             controller = self._selector.select_one("controller", policy)
             if controller.cls.seeded and not controller.cls.pretrained:
@@ -246,6 +257,7 @@ class _Subject:
                     f"{controller.name} needs training; run it with optgap.run, and pass results.policy(...)"
                 )
             spec = controller.spec
+            is_built_in = controller.is_built_in
             policy = fitted_again(self.scenario, controller, controller.name, 0, None, loads=False)
         if not callable(policy):
             raise InputError(f"a policy must be a function of observations, or a controller's spec, not {policy!r:.60}")
@@ -256,4 +268,4 @@ class _Subject:
         if task.fields[1:] != tuple(self.game.fields) or len(task.action_scale) != len(self.game.bounds[0]):
             raise InputError(f"{policy.name} was fitted on other fields or actions than {self.scenario.name} has")
         played = policy if task.steps == self.game.steps else OnAnotherGrid(policy, task.steps, self.game.steps)
-        return _Player(played, policy.name, resolve("access", access or task.access, TRACKS), spec)
+        return _Player(played, policy.name, resolve("access", access or task.access, TRACKS), spec, is_built_in)

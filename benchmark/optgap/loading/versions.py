@@ -45,12 +45,12 @@ def _digest_of(root: str, stamps: tuple[Stamp, ...]) -> str:
     return source_digest({Path(file).relative_to(root).as_posix(): Path(file).read_bytes() for file, *_ in stamps})
 
 
-def _stamps(path: Path | os.DirEntry) -> Iterator[Stamp]:
+def _stamps(path: "Path | os.DirEntry[str]") -> Iterator[Stamp]:
     """Of a file, or of each Python file under a folder."""
     if not path.is_dir():
         status = path.stat()
         yield os.fspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
         return
-    for entry in os.scandir(path):
+    for entry in os.scandir(os.fspath(path)):
         if entry.name.endswith(".py") or (entry.is_dir() and entry.name != "__pycache__"):
             yield from _stamps(entry)

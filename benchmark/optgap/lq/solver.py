@@ -22,7 +22,7 @@ from optgap.errors import InputError, UnboundedError
 from optgap.lq.problem import Problem, checked_problem
 
 _FLAT = 1e-13  # a curvature below this share of its terms is rounding
-_LEVEL = 1e-6  # and so is a slope below this share, along a direction that flat: about the root of _FLAT
+_FLAT_SLOPE = 1e-6  # and so is a slope below this share, along a direction that flat: about the root of _FLAT
 _CANCELLED = 1e-14
 
 
@@ -100,7 +100,8 @@ def solve(problem: Problem) -> Solution:
     value = problem.discounted(value)
     added = (problem.noise * (value[1:] @ problem.noise)).sum(axis=(1, 2)) + problem.discounted(problem.constant)
     offset = np.append(np.cumsum(added[::-1])[::-1], 0)
-    root *= np.sqrt(problem.discounted(np.ones((1, 1, 1))))
+    discount_weights = problem.discounted(np.ones((1, 1, 1)))
+    root *= np.sqrt(discount_weights)
     return Solution(gain, root.swapaxes(1, 2) @ root, root, value, offset)
 
 
@@ -116,8 +117,10 @@ def _best_action(q: Array, q_size: Array, n: int, step: int) -> tuple[Array, Arr
         slope_sizes = abs(axes.T) @ (q_size[n:, :n] / unit)
         if curvatures[0] < -_FLAT:
             raise UnboundedError(f"the payoff is unbounded: at step {step}, ever larger actions earn ever more")
-        if (abs(slopes[flat]) > _LEVEL * slope_sizes[flat]).any():
+        if (abs(slopes[flat]) > _FLAT_SLOPE * slope_sizes[flat]).any():
             raise UnboundedError(f"the payoff is unbounded: at step {step}, an action that costs nothing earns")
         curvatures = np.where(flat, 0, curvatures)
         divisors = np.where(flat, np.inf, curvatures)
-    return axes @ (slopes / divisors[:, None]) / unit, (axes * unit * np.sqrt(curvatures)).T
+    gain = axes @ (slopes / divisors[:, None]) / unit
+    root = (axes * unit * np.sqrt(curvatures)).T
+    return gain, root

@@ -27,22 +27,28 @@ def toward_limit(loop: ClosedLoop, limit: Array) -> Stress | None:
     steps, actions, states = loop.gain.shape
     mean, deviation = (moment[:, states:] for moment in loop.moments)
     distances = np.stack([limit - mean, limit + mean])  # to the upper limit, and to the lower
-    rooms = np.divide(distances, deviation, out=np.full_like(distances, np.inf), where=deviation > 0).clip(min=0)
-    room = rooms.min(axis=0)
-    if room.min() > _NEVER_BINDS:
+    # In standard deviations, as (sides, steps, actions).
+    to_limits = np.divide(distances, deviation, out=np.full_like(distances, np.inf), where=deviation > 0).clip(min=0)
+    to_nearer = to_limits.min(axis=0)
+    if to_nearer.min() > _NEVER_BINDS:
         return None
 
-    most_room = room.min() + _NEARLY_AS_LIKELY
-    nearest = [(int(room[:, action].argmin()), action) for action in np.argsort(room.min(axis=0), kind="stable")]
+    furthest = to_nearer.min() + _NEARLY_AS_LIKELY
+    by_nearness = np.argsort(to_nearer.min(axis=0), kind="stable")
+    nearest = [(int(to_nearer[:, action].argmin()), action) for action in by_nearness]
     spread = [(round((steps - 1) * (1 - to_go)), action) for to_go in _TIMES_TO_GO for action in range(actions)]
-    targets = [target for target in dict.fromkeys(nearest + spread) if room[target] <= most_room][:_MOST_DIRECTIONS]
+    targets = [target for target in dict.fromkeys(nearest + spread) if to_nearer[target] <= furthest][:_MOST_DIRECTIONS]
 
     shifts = []
     for step, action in targets:
-        room_above, room_below = rooms[:, step, action]
-        up = room_above + _OVERSHOOTS
-        down = -room_below - _OVERSHOOTS
-        shifts.append([*(up if room_above <= most_room else down), *(down if room_below <= most_room else up)])
+        to_upper, to_lower = to_limits[:, step, action]
+        up = to_upper + _OVERSHOOTS
+        down = -to_lower - _OVERSHOOTS
+        if to_upper > furthest:  # a side that is out of reach leaves its paths to the other
+            up = down
+        elif to_lower > furthest:
+            down = up
+        shifts.append([*up, *down])
     return Stress(_directions(loop, targets), np.array(shifts))
 
 

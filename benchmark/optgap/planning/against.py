@@ -12,7 +12,7 @@ from optgap.loading.selection import Item, Selector
 from optgap.planning.request import Request
 from optgap.planning.suite import Block
 from optgap.storage.published import PUBLISHED, published_folder
-from optgap.storage.records import RowPlan
+from optgap.storage.records import RowPlan, usual_split
 from optgap.storage.store import Store
 from optgap.wording import unknown
 
@@ -33,7 +33,7 @@ def find_rivals(request: Request, split: str | None, selector: Selector) -> Riva
     if not store.folder.is_dir():
         raise unknown("board", name, PUBLISHED, " (nor is it a folder)")
     rows = store.rows()
-    split = split or min(row.split for row in rows)
+    split = split or usual_split(rows)
     rows = [row for row in rows if row.split == split]
     if not rows:
         raise InputError(f"{name!r} holds no results on the split {split!r}")

@@ -159,9 +159,8 @@ class Plan:
                         row = self._row(scenario, controller, train_on, block, budget)
                         planned = PlannedRow(row, scenario, controller, train_on or scenario, fit_seconds)
                         # Blocks may overlap, and the first counts.
-                        rows.setdefault(
-                            (row.scenario, row.controller, row.train_on, row.paths, row.trains and budget), planned
-                        )
+                        protocol = (row.train_on, row.paths, budget if row.trains else None)
+                        rows.setdefault((row.scenario, row.controller, *protocol), planned)
         order = {name: place for place, name in enumerate(specs)}
         return sorted(rows.values(), key=lambda planned: order["scenario", planned.row.scenario])
 

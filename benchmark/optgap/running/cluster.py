@@ -13,8 +13,8 @@ from optgap.errors import InputError
 from optgap.hashing import files_under
 from optgap.loading.code import Source
 from optgap.running.inside.messages import JobOrder
-from optgap.running.luggage import mirrored, modules_within_reach, relocated
 from optgap.running.orders import Assignment, failed_output
+from optgap.running.shipping import mirrored, modules_within_reach, relocated
 from optgap.running.worker import Reply, Worker
 from optgap.storage.records import JobOutput
 from optgap.wording import one_line

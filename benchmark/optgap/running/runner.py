@@ -37,10 +37,10 @@ class Run:
         self.settings = settings
         self.store = Store(settings.out)
         self._started_ns = self.store.next_start()
-        self._share = f"{settings.shard}/{settings.shards}"
+        self._shard = f"{settings.shard}/{settings.shards}"
         with self._writing():
             self._rivals = self._copy_rivals()
-        last_time = self.store.last_time([*self._rivals, *(planned.row for planned in plan.rows)], self._share)
+        last_time = self.store.last_time([*self._rivals, *(planned.row for planned in plan.rows)], self._shard)
         self._resumes_from_ns = last_time.unfinished_since_ns if last_time else None
         self.review = review(plan.rows, self.store, settings.force, self._resumes_from_ns)
         self._rows = [*self._rivals, *(replace(row, started_ns=self._started_ns) for row in self.review.rows)]
@@ -53,14 +53,18 @@ class Run:
         self._redone = {(each.row.key, job.seed) for job in self.pending for each in job.rows}
 
     def _copy_rivals(self) -> list[RowPlan]:
-        """With --against: the other board's rows, but for those that this run makes itself."""
+        """With --against: the other board's rows. One that this run or this folder has too gives way to that."""
         if self.plan.rivals is None:
             return []
         store = self.plan.rivals.store
-        own = {self.store.identity(planned.row) for planned in self.plan.rows}
-        rows = [Row.current(store, row) for row in self.plan.rivals.rows]
-        copied = [copy_results(row, self.store, with_files=False) for row in rows]
-        return [row for row in copied if store.identity(row) not in own]
+        planned = {self.store.identity(each.row) for each in self.plan.rows}
+        present = {self.store.identity(row): row for row in self.store.rows()} if self.store.has_runs else {}
+        rivals = {store.identity(row): row for row in self.plan.rivals.rows}
+        return [
+            present.get(identity) or copy_results(Row.current(store, row), self.store, with_files=False)
+            for identity, row in rivals.items()
+            if identity not in planned
+        ]
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -86,7 +90,7 @@ class Run:
 
     def _record(self, unfinished_since_ns: int | None) -> None:
         with self._writing():
-            self.store.record(Manifest(self._started_ns, self._rows, unfinished_since_ns), self._share)
+            self.store.record(Manifest(self._started_ns, self._rows, unfinished_since_ns), self._shard)
 
     def finish(self) -> Board:
         self._record(unfinished_since_ns=None)

@@ -144,7 +144,7 @@ class VectorEnv(_View, gymnasium.vector.VectorEnv):
 
     def _ended(self) -> Array:
         ended = self._episodes.clock == self._episodes.game.steps
-        return np.full(self.num_envs, ended) if isinstance(ended, bool) else ended
+        return np.full(self.num_envs, ended) if np.ndim(ended) == 0 else ended
 
     def _restart_at_once(self, ended: Array) -> dict[str, Any]:
         envs = np.flatnonzero(ended)

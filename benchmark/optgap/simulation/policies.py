@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optgap.contracts.game import Array, Game
+from optgap.contracts.game import Array, Game, Step
 from optgap.contracts.observation import Observation, Policy, reset
 
 _WANDERING_RADIANS = 20  # in an episode
@@ -51,17 +51,34 @@ def wandering(game: Game) -> Policy:
 class OnAnotherGrid:
     """A policy that was fitted on `fitted_steps` steps, in an episode of `steps`.
 
-    It may hold tables by step, so it is told the step of its own grid that is as far through the episode.
+    It may hold tables by step, so it is told the step of its own grid that is as far through the episode. A memory
+    moves on with each call, so a policy that has one is called once in each step of its own, and its action is held.
     """
 
     def __init__(self, policy: Policy, fitted_steps: int, steps: int) -> None:
         self.policy = policy
         self.fitted_steps = fitted_steps
         self.steps = steps
+        self.has_memory = hasattr(policy, "reset") and not getattr(policy, "suits_any_grid", False)
+
+    @property
+    def remark(self) -> str | None:
+        if not self.has_memory:
+            return None
+        effect = (
+            "holds each action until its own next step"
+            if self.steps > self.fitted_steps
+            else "misses some of its own steps"
+        )
+        return f"it has memory and was fitted on {self.fitted_steps:,} steps, so it {effect}"
 
     def reset(self, paths: int) -> None:
         reset(self.policy, paths)
+        self._last_step: Step = -1
 
     def __call__(self, obs: Observation) -> Array:
         obs.step = obs.step * self.fitted_steps // self.steps
-        return self.policy(obs)
+        if not self.has_memory or not np.array_equal(obs.step, self._last_step):
+            self._last_step = obs.step
+            self._action = self.policy(obs)
+        return self._action

@@ -17,6 +17,7 @@ from typing import Protocol
 
 import numpy as np
 
+from optgap import limits
 from optgap.compiling import kernel
 from optgap.contracts.game import Array, Game
 from optgap.contracts.observation import Observation, Policy, reset
@@ -26,7 +27,6 @@ from optgap.simulation.sample import Batch, Sample
 from optgap.simulation.seeding import seed_globals
 
 PROFILE_BINS = 50
-LARGEST_FIGURE = 1e100  # so that squares and cubes of figures stay finite too
 _LOSS, _REALISED, _ACTION_ERROR = range(3)
 
 Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
@@ -87,7 +87,7 @@ def score(
         figures = np.concatenate([each.per_path[name] for each in scores])
         if figures.shape != sample.weights.shape:
             raise ValueError(f"the game's metric {name!r} must have one figure for each path: shape (paths,)")
-        if (abs(figures) < LARGEST_FIGURE).all():
+        if (abs(figures) < limits.FIGURE).all():
             per_path[name] = figures
         elif name in ("loss", "realised"):
             raise DivergedError(f"the policy diverges: a path's {name} overflowed")

@@ -46,6 +46,7 @@ class FromScaled:
     def __init__(self, act: Callable[[Array], Any], scaling: Scaling) -> None:
         self.act = act
         self.scaling = scaling
+        self.suits_any_grid = not hasattr(act, "reset")
 
     def reset(self, paths: int) -> None:
         reset(self.act, paths)

@@ -67,8 +67,8 @@ def chosen_checkpoint(game: Game, policy: Policy, ledger: Ledger) -> int | None:
 def _move(game: Game, access: str) -> Move:
     """A move whose `realised` is the learner's estimate of the payoff, and whose loss is the exact regret.
 
-    From `nominal` up the estimate has less noise: it takes off the surprise that the nominal model would have had
-    from the same noise. That surprise has mean zero however wrong the model is.
+    From `nominal` up the estimate has less noise: it takes off a control variate, what the same noise would have
+    brought the nominal model beyond its expectation. That has mean zero however wrong the model is.
     """
     model = game.model
     knows_value = allows(access, "nominal") and model.gives("lookahead")
@@ -84,8 +84,9 @@ def _move(game: Game, access: str) -> Move:
         next_state, reward, *_ = game.step(step, state, action, noise)
         if knows_value:
             believed_state, believed_reward, *_ = model.step(step, state, action, noise)
-            expected = np.add(*model.lookahead(step, state, action))
-            reward = reward - (believed_reward + model.value(step + 1, believed_state) - expected)
+            action_value = np.add(*model.lookahead(step, state, action))
+            control_variate = believed_reward + model.value(step + 1, believed_state) - action_value
+            reward = reward - control_variate
         return next_state, reward, loss_of(step, state, action) if loss_of else -reward, action
 
     return with_true_value if knows_value and game.nominal is None else with_rewards

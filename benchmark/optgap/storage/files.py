@@ -8,6 +8,7 @@ from pathlib import Path
 from optgap.errors import InputError
 
 MARK = "Written by optgap"
+_PASTED_INTO_OTHERS = (".tex", ".md", ".csv")  # so only a mark in the first line says that the file is ours
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -29,7 +30,10 @@ def require_own(path: Path, mark: str = MARK) -> None:
     """Refuse to replace a file that lacks the mark which optgap puts in what it writes."""
     if not os.path.lexists(path):
         return
-    if path.is_symlink() or not path.is_file() or mark.encode() not in path.read_bytes():
+    content = b"" if path.is_symlink() or not path.is_file() else path.read_bytes()
+    if path.suffix in _PASTED_INTO_OTHERS:
+        content = content.partition(b"\n")[0]
+    if mark.encode() not in content:
         raise InputError(f"optgap did not write {str(path)!r} and won't replace it; move it, or use another folder")
 
 

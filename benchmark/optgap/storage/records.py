@@ -24,7 +24,6 @@ PRESENT = "present"
 REWRITTEN = "rewritten "
 Finite = Annotated[float, pydantic.AllowInfNan(False)]
 _FIGURES = ("path.", "stressed.", "weights")
-_LARGEST_FIGURE = 1e100
 _HEADER_LENGTH_BYTES = 8  # of a safetensors file
 
 
@@ -65,6 +64,15 @@ class RowPlan:
     def trains(self) -> bool:
         """Whether its budget is part of what it is."""
         return self.seeded and not self.pretrained
+
+    @property
+    def was_evaluated(self) -> bool:
+        """Whether it came from `optgap.evaluate`, which knows a policy and no code."""
+        return not self.sources
+
+
+def usual_split(rows: list[RowPlan]) -> str:
+    return "test" if any(row.split == "test" for row in rows) else "tune"
 
 
 @dataclass(frozen=True)
@@ -249,7 +257,7 @@ def _is_whole(result: Result, paths: int) -> bool:
     shapes |= {name: shape for name, shape in optional.items() if name in arrays}
     if shapes.keys() != arrays.keys() or not all(_fits(arrays[name], shape) for name, shape in shapes.items()):
         return False
-    return all((abs(arrays[name]) < _LARGEST_FIGURE).all() for name in arrays if name.startswith(_FIGURES))
+    return all((abs(arrays[name]) < limits.FIGURE).all() for name in arrays if name.startswith(_FIGURES))
 
 
 def _fits(array: Array, shape: tuple[int | None, ...]) -> bool:

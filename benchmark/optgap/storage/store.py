@@ -123,9 +123,7 @@ class Store:
         path = own_folder(self.folder / "jobs") / result_name(row, seed, moment)
         stored = StoredResult(decode(result, str(path), row.paths), path, path.read_bytes)
         try:
-            for name, content in files.items():
-                (stored.files / name).parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(stored.files / name, content)
+            write_files(stored, files)
             if log:
                 write_atomically(stored.log, log)
             write_atomically(path, result)  # last, so that a result never lacks its files
@@ -141,16 +139,16 @@ class Store:
         starts = [manifest.started_ns + 1 for manifest in self._manifests().values() if manifest]
         return max([time.time_ns(), *starts])
 
-    def record(self, manifest: Manifest, share: str = "") -> None:
-        """Note that these rows are now the latest asked for. `share` tells a run's shards apart."""
+    def record(self, manifest: Manifest, shard: str = "") -> None:
+        """Note that these rows are now the latest asked for. `shard` tells a run's shards apart."""
         self.folder.mkdir(parents=True, exist_ok=True)
         own_folder(self.folder / "jobs")
-        path = own_folder(self.folder / "runs") / _manifest_name(manifest.rows, share)
+        path = own_folder(self.folder / "runs") / _manifest_name(manifest.rows, shard)
         write_atomically(path, to_json(manifest).encode())
 
-    def last_time(self, rows: list[RowPlan], share: str) -> Manifest | None:
+    def last_time(self, rows: list[RowPlan], shard: str) -> Manifest | None:
         """The record of the last run that asked for just this."""
-        return self._manifest(_manifest_name(rows, share))
+        return self._manifest(_manifest_name(rows, shard))
 
     @property
     def has_runs(self) -> bool:
@@ -191,6 +189,14 @@ class Store:
         return None
 
 
+def write_files(stored: StoredResult, files: Mapping[str, bytes]) -> None:
+    if files:
+        own_folder(own_folder(stored.files.parent) / stored.files.name)
+    for name, content in files.items():
+        (stored.files / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(stored.files / name, content)
+
+
 def row_identity(row: RowPlan, results: list[StoredResult]) -> tuple[object, ...]:
     """What makes two rows one, so that the later displaces the earlier."""
     uses_budget = row.trains or any(stored.result.transitions for stored in results)
@@ -217,7 +223,8 @@ def _without_superseded(good: dict[int, list[StoredResult]]) -> dict[int, Stored
     def stands(results: list[StoredResult]) -> bool:
         made = results[0].result.run_ns
         was_replaced = any(stored.path in changes for stored in results)
-        return all(made >= after or (was_replaced and made > before) for before, after in set(changes.values()))
+        # A change happened at some moment between two runs. A seed that was itself replaced then has seen it.
+        return all(made > before if was_replaced else made >= after for before, after in set(changes.values()))
 
     return {seed: results[0] for seed, results in good.items() if results and stands(results)}
 
@@ -235,8 +242,8 @@ def resolution(realised: np.ndarray) -> float:
     return 1e-11 * float(abs(realised).mean())
 
 
-def _manifest_name(rows: list[RowPlan], share: str) -> str:
-    return digest([share, *(f"{row.key} {row.seeds} {row.scenario} {row.controller}" for row in rows)]) + ".run"
+def _manifest_name(rows: list[RowPlan], shard: str) -> str:
+    return digest([shard, *(f"{row.key} {row.seeds} {row.scenario} {row.controller}" for row in rows)]) + ".run"
 
 
 def _moment(name: str) -> int:

@@ -4,7 +4,11 @@ With V(x) = xᵀPx the next step's value and z = (x, u), each step regresses
 
     r + V(x') − V(x)    on all products of z,    which gives    zᵀDz = Q(x, u) − V(x)
 
-and then takes the greedy gain K and P ← P + (x, Kx)ᵀ D (x, Kx). Subtracting V(x) is what lets short steps work:
+With H = −Duu, and a trust region Λ around the gain K₀ that explored, it then takes
+
+    K = (H + Λ)⁻¹ (Dux + Λ K₀)        P ← P + (I, K)ᵀ D (I, K)
+
+Subtracting V(x) is what lets short steps work:
 whatever the reward charges and the value gives back cancels in the target exactly, and not to a critic's precision.
 
 A step is fitted on all the transitions of a window of steps around it, with its own V in their targets. The target
@@ -16,14 +20,17 @@ import numpy as np
 from optgap import Array
 
 _RIDGE = 1e-6
-_CAUTION = 4.0  # standard errors of the curvature, by which the greedy step is held to the policy that explored
+_STANDARD_ERRORS = 4.0  # of the curvature, by which the greedy step is held to the policy that explored
 _BUFFERED_ROWS = 2048
 
 
 def windows_of(steps: int, share: float) -> Array:
     """Each step's window. They shorten toward the end, and the first and the last step stand alone."""
     edges = [0]
-    while (following := edges[-1] + max(1, int(share * edges[-1]))) * (1 + share / 2) < steps:
+    while True:
+        following = edges[-1] + max(1, int(share * edges[-1]))
+        if following * (1 + share / 2) >= steps:  # what is left would be too short a window
+            break
         edges.append(following)
     return np.searchsorted(np.unique([*edges, steps - 1]), np.arange(steps)[::-1], "right") - 1
 
@@ -96,12 +103,12 @@ def greedy_gains(experience: Experience, explored: Array) -> Array:
         if not variance < np.inf:
             break
         upper[experience.z_pairs] = regression.coefficients @ target
-        gained = (upper + upper.T) / 2
-        curvature = -gained[n:, n:]
+        d = (upper + upper.T) / 2
+        curvature = -d[n:, n:]
+        standard_errors = np.sqrt(variance * regression.curvature_variance)
         wrong_way = max(0.0, -np.linalg.eigvalsh(curvature)[0])
-        pull = np.diag(
-            _CAUTION * np.sqrt(variance * regression.curvature_variance) + 2 * wrong_way + np.finfo(float).tiny
-        )
-        closed_loop[n:] = gains[step] = np.linalg.solve(curvature + pull, gained[n:, :n] + pull @ explored[step])
-        value += closed_loop.T @ gained @ closed_loop
+        trust = np.diag(_STANDARD_ERRORS * standard_errors + 2 * wrong_way + np.finfo(float).tiny)
+        gains[step] = np.linalg.solve(curvature + trust, d[n:, :n] + trust @ explored[step])
+        closed_loop[n:] = gains[step]
+        value += closed_loop.T @ d @ closed_loop
     return gains

@@ -35,6 +35,8 @@ class Agent:
         else:
             self.actor = layered(random, self.inputs.size, settings.hidden, actions, gain)
         self.critic = layered(random, self.inputs.size, settings.hidden, 1, 1.0) if settings.has_critic else None
+        filters = (settings.filtered or settings.residual) and task.model.hidden
+        self.suits_any_grid = not self.actor.memory_size and not filters
         self.value_unit = np.ones(1)  # the payoff for which a critic's output of 1 stands
 
     def reset(self, paths: int) -> None:

@@ -8,7 +8,7 @@ from annotated_types import Ge, Le
 
 import optgap
 from optgap import Count, NonNegative, Positive
-from optgap_controllers.neural.settings import Network, PPOSettings, Settings, Shaping
+from optgap_controllers.neural.settings import NetworkKind, PPOSettings, Settings, Shaping
 from optgap_controllers.options import Hidden, Share, Validations
 from optgap_controllers.tracking import missing, state_count
 
@@ -26,7 +26,7 @@ class Neural(optgap.Controller):
     """Whether the network corrects the nominal analytic policy."""
     needs: ClassVar[tuple[str, ...]] = ()
 
-    network: Annotated[Network, "ffnn, lstm, their sum lstm+ffnn, or linear with gains that vary in time"] = "ffnn"
+    network: Annotated[NetworkKind, "ffnn, lstm, their sum lstm+ffnn, or linear with gains that vary in time"] = "ffnn"
     hidden: Hidden = 64
     degree: Annotated[int, Ge(0), Le(40), "of the linear network's gains, as Chebyshev series in time"] = 7
     time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
@@ -118,11 +118,14 @@ class FeedForwardPPO(PPO):
     critic_lambda = 1.0
 
 
-class RecurrentPPO(PPO):
-    """PPO with an LSTM of 64 units, trained through time."""
+class RecurrentPPO(FeedForwardPPO):
+    """PPO with an LSTM of 64 units, trained through time, beside the feed-forward network."""
 
     name = "ppo-lstm"
-    network = "lstm"
+    network = "lstm+ffnn"
+    time_inputs = True
+    epochs = 4
+    learning_rate = 1.33e-3
 
 
 class ShapedPPO(PPO):

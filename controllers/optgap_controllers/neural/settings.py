@@ -5,7 +5,7 @@ from typing import Literal
 
 from optgap_controllers.options import FromOptions
 
-Network = Literal["ffnn", "lstm", "lstm+ffnn", "linear"]
+NetworkKind = Literal["ffnn", "lstm", "lstm+ffnn", "linear"]
 Shaping = Literal["none", "sampled", "expected"]
 
 
@@ -16,7 +16,7 @@ class Settings(FromOptions):
     filtered: bool
     residual: bool
     has_critic: bool
-    network: Network
+    network: NetworkKind
     hidden: int
     degree: int
     time_inputs: bool

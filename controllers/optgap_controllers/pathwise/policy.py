@@ -3,8 +3,8 @@
     action = the nominal analytic action + action scale × network(inputs)
 
 The inputs are the filter's estimate of the state, the same weighted toward the end of the episode, the nominal
-action, the time to go, and the surprise. A game with no filter gives its fields in place of the estimate, and one
-with no analytic policy a base action of zero.
+action, the time to go, and the model's error so far. A game with no filter gives its fields in place of the estimate,
+and one with no analytic policy a base action of zero.
 """
 
 import copy
@@ -17,7 +17,7 @@ from torch import nn
 import optgap
 from optgap import Array, Step
 from optgap_controllers.checkpoints import module_weights, restore
-from optgap_controllers.pathwise.surprise import Surprise
+from optgap_controllers.pathwise.model_error import ModelError
 from optgap_controllers.tracking import state_count
 
 _URGENT_BELOW = 0.05  # of the horizon
@@ -29,7 +29,8 @@ class Policy:
     def __init__(self, hidden: int, task: optgap.Task) -> None:
         self.task = task
         self.model = model = task.model
-        self.surprise = Surprise(task)
+        self.model_error = ModelError(task)
+        self.suits_any_grid = not model.hidden
         self._differentiate: Callable = task.simulator.differentiate
         self._bounds = [torch.from_numpy(bound) for bound in model.bounds]
         self._action_scale = torch.from_numpy(task.action_scale)
@@ -44,20 +45,20 @@ class Policy:
         self._centre, self._scale = (torch.tensor(each, dtype=torch.float64) for each in scales)
 
         actions = len(task.action_scale)
-        inputs = 2 * len(self._scale) + actions + _CLOCKS + self.surprise.size
+        inputs = 2 * len(self._scale) + actions + _CLOCKS + self.model_error.size
         first = nn.Linear(inputs, hidden)
         head = nn.Linear(hidden, actions)
         self.network = nn.Sequential(first, nn.SiLU(), nn.Linear(hidden, hidden), nn.SiLU(), head).double()
         with torch.no_grad():
-            first.weight[:, inputs - self.surprise.size :] = 0  # so that a surprise never met in training does nothing
+            first.weight[:, inputs - self.model_error.size :] = 0  # so that an error never met in training does nothing
             head.weight.zero_()
             head.bias.zero_()
 
     def reset(self, paths: int) -> None:
         self._estimate = torch.tensor(self.model.start(np.zeros((paths, self.model.noises))), dtype=torch.float64)
         self._action = torch.zeros(paths, len(self._action_scale), dtype=torch.float64)
-        self.surprise = copy.copy(self.surprise)  # a copy of this policy shares only its network
-        self.surprise.reset(paths)
+        self.model_error = copy.copy(self.model_error)  # a copy of this policy shares only its network
+        self.model_error.reset(paths)
 
     @torch.no_grad()
     def __call__(self, obs: optgap.Observation) -> Array:
@@ -68,14 +69,14 @@ class Policy:
         estimate, base = self._estimate_and_base(step, observations[:, 1:])
         seen = observations.detach().numpy()
         to_go = 1 - seen[:, :1] / self.task.horizon
-        known = np.hstack([to_go, np.log(to_go + _LOG_OFFSET) / 2 + 1, self.surprise.slopes(seen)])
+        known = np.hstack([to_go, np.log(to_go + _LOG_OFFSET) / 2 + 1, self.model_error.slopes(seen)])
         scaled = (estimate - self._centre) / self._scale
         urgent = scaled * torch.from_numpy(_URGENT_BELOW / (to_go + _URGENT_BELOW))
         inputs = torch.cat([scaled, urgent, base / self._action_scale, torch.from_numpy(known)], dim=1)
         action = torch.addcmul(base, self._action_scale, self.network(inputs))
         self._estimate = estimate
         self._action = action.clamp(*self._bounds)
-        self.surprise.expect(step, seen, estimate.detach().numpy(), self._action.detach().numpy())
+        self.model_error.expect(step, seen, estimate.detach().numpy(), self._action.detach().numpy())
         return action
 
     def _estimate_and_base(self, step: Step, fields: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

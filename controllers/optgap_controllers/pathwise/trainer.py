@@ -1,7 +1,7 @@
 """Gradient ascent on the payoff of whole episodes, through the true game and the policy.
 
 Two things cut the gradient's noise, and neither biases it. Half the episodes are stressed toward the nominal
-model's action limit, and weighted. And each step's reward is taken less the nominal value's surprise,
+model's action limit, and weighted. And each step's reward is taken less a control variate from the nominal value,
 (V(x'(ε)) − V(x'(−ε))) / 2, whose mean is zero whatever the policy.
 """
 
@@ -36,9 +36,8 @@ def train(settings: Settings, task: optgap.Task) -> Policy:
         (-_payoff(policy, task, min(episodes, task.remaining // task.steps))).backward()
         norm = float(np.linalg.norm(optimiser.gradient))
         if 0 < norm < np.inf:  # an episode that ran away teaches nothing
-            usual_norm = _NORM_MEMORY * (usual_norm or norm) + (1 - _NORM_MEMORY) * min(
-                norm, _CLIPPED_PAST * (usual_norm or norm)
-            )
+            usual_norm = usual_norm or norm
+            usual_norm += (1 - _NORM_MEMORY) * (min(norm, _CLIPPED_PAST * usual_norm) - usual_norm)
             optimiser.gradient /= max(usual_norm, norm / _CLIPPED_PAST)
             optimiser.learning_rate = settings.learning_rate * (1 - progress)
             optimiser.step()
@@ -55,18 +54,18 @@ def _payoff(policy: Policy, task: optgap.Task, episodes: int) -> torch.Tensor:
     for step, noise in enumerate(noises[1:]):
         action = policy.act(step, simulator.observe(step, state))
         if has_value:
-            rewards.append(-_value_surprise(task, step, state, action, noise.numpy()))
+            rewards.append(-_control_variate(task, step, state, action, noise.numpy()))
         state, reward = simulator.step(step, state, action, noise)
         rewards.append(reward)
     return torch.stack(rewards).sum(dim=0) @ weights
 
 
-def _value_surprise(
+def _control_variate(
     task: optgap.Task, step: int, state: torch.Tensor, action: torch.Tensor, noise: Array
 ) -> torch.Tensor:
     model = task.model
 
-    def surprise(states: Array, actions: Array) -> Array:
+    def antithetic_half(states: Array, actions: Array) -> Array:
         repeated = np.tile(noise.T, len(states) // len(noise)).T
         executed = actions.clip(*model.bounds)
         up, down = (
@@ -74,4 +73,4 @@ def _value_surprise(
         )
         return (up - down) / 2
 
-    return task.simulator.differentiate(surprise, [state, action], [model.state_scale, task.action_scale])
+    return task.simulator.differentiate(antithetic_half, [state, action], [model.state_scale, task.action_scale])

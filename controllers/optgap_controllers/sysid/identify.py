@@ -18,7 +18,7 @@ _MOST_LAGGED = 24
 _STRONG_DECAY = 0.05  # of the last step's weight, below which the varying model takes the discount too
 _CLEAR_LEAD = 0.02  # of the payoff: validation is too noisy to choose by less
 _MOSTLY = 0.5
-_DOUBTS = (1, 3, 9)
+_BIC_MULTIPLIERS = (1, 3, 9)
 _CAUTIONS = np.geomspace(1e-4, 1e6, 21)
 
 
@@ -36,9 +36,9 @@ def identify(task: optgap.Task, degree: int) -> LinearPolicy:
         candidates.append((_policy(steady_data, steady.gain(task.steps)), None))
     is_settled = candidates and steady.is_exact and has_steady_dynamics(steady_data)
     if is_small and not is_settled:
-        is_discounted = steady.discount**task.steps < _STRONG_DECAY and _decays_steadily(data, steady.discount)
+        is_discounted = steady.discount**task.steps < _STRONG_DECAY and _rewards_shrink(data)
         varying_data = data.of_shorter_history(has_sums=True, lags=0)
-        candidates[:0] = _varying_policy(varying_data, degree, steady.discount if is_discounted else 1.0)
+        candidates = _varying_policy(varying_data, degree, steady.discount if is_discounted else 1.0) + candidates
     if not candidates:
         raise optgap.InputError(
             "sysid-lqr can't fit this game: every model that it fitted has an unbounded payoff, "
@@ -55,8 +55,8 @@ def _policy(data: Experience, scaled_gain: optgap.Array) -> LinearPolicy:
     return LinearPolicy(data.history, scaled_gain * data.history.task.action_scale[:, None])
 
 
-def _decays_steadily(data: Experience, discount: float) -> bool:
-    """Whether the rewards really shrink as that discount says, and the fit has not just gone astray."""
+def _rewards_shrink(data: Experience) -> bool:
+    """As they do under a discount, and don't where the fit of one has just gone astray."""
     sizes = abs(data.rows[:, :, -1]).mean(axis=1)
     return bool(np.median(sizes[len(sizes) // 2 :]) < np.median(sizes[: len(sizes) // 2 + 1]))
 
@@ -71,8 +71,8 @@ def _varying_policy(data: Experience, degree: int, discount: float) -> list[tupl
     weights = discount ** np.array(data.kept)[:, None]
     np.divide(rows[:, :, -1], weights, out=rows[:, :, -1], where=weights > 0)
     data = replace(data, rows=rows)
-    for doubt in _DOUBTS:
-        dynamics, reward = fit_varying(data, degree, doubt)
+    for bic_multiplier in _BIC_MULTIPLIERS:
+        dynamics, reward = fit_varying(data, degree, bic_multiplier)
         with suppress(optgap.InputError):
             return [(_policy(data, optgap.solve_lq(dynamics, reward, discount=discount).gain), None)]
     charge = (abs(reward).mean() or 1.0) * np.diag(np.arange(data.inputs) >= data.history.size)
@@ -87,9 +87,10 @@ def _varying_policy(data: Experience, degree: int, discount: float) -> list[tupl
 def _best(task: optgap.Task, candidates: list[tuple[LinearPolicy, float | None]]) -> LinearPolicy:
     """Also tells the board in words where the fit is not to be trusted."""
     payoffs = [task.validate(policy) for policy, _ in candidates]
-    has_lead = payoffs[-1] - payoffs[0] > _CLEAR_LEAD * abs(payoffs[-1])
-    policy, caution = candidates[-1 if has_lead else 0]
-    payoff = payoffs[-1 if has_lead else 0]
+    varying, steady = 0, -1  # their places; with one candidate they are the same
+    chosen = steady if payoffs[steady] - payoffs[varying] > _CLEAR_LEAD * abs(payoffs[steady]) else varying
+    policy, caution = candidates[chosen]
+    payoff = payoffs[chosen]
     task.log(validation=payoff)
     if caution:
         task.report(caution=caution)

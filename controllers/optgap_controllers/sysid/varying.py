@@ -16,21 +16,21 @@ _TINY = 1e-300
 _STEPS_A_SERIES = 10  # the errors of a series are alike over about this share of the steps
 
 
-def fit_varying(data: Experience, degree: int, doubt: float) -> tuple[Array, Array]:
-    """The dynamics and the reward, for `optgap.solve_lq`. `doubt` multiplies the evidence that a term needs."""
+def fit_varying(data: Experience, degree: int, bic_multiplier: float) -> tuple[Array, Array]:
+    """The dynamics and the reward, for `optgap.solve_lq`. `bic_multiplier` scales the evidence for a term."""
     history = data.history
     steps = len(data.grams)
-    changes = _fit_changes(data, degree, doubt)
+    changes = _fit_changes(data, degree, bic_multiplier)
     dynamics = np.tile(history.carry, (steps, 1, 1))
     dynamics[:, history.seen] += changes
     # Where the past doesn't help to predict the fields, nothing is hidden, and the reward can't need it.
     unused = {i for i in range(history.seen.stop, history.size) if not changes[:, :, i].any()}
-    form = _fit_reward(data, [i for i in range(data.inputs + history.fields) if i not in unused], doubt)
+    form = _fit_reward(data, [i for i in range(data.inputs + history.fields) if i not in unused], bic_multiplier)
     with_changes = np.concatenate([np.tile(np.eye(data.inputs), (steps, 1, 1)), changes], axis=1)
     return dynamics, with_changes.swapaxes(1, 2) @ form @ with_changes
 
 
-def _fit_changes(data: Experience, degree: int, doubt: float) -> Array:
+def _fit_changes(data: Experience, degree: int, bic_multiplier: float) -> Array:
     """(steps, fields, inputs): the expected change in the fields, given the state and action.
 
     The noisiest field goes first, and each later one may also use the changes before it. A direction that has
@@ -48,7 +48,7 @@ def _fit_changes(data: Experience, degree: int, doubt: float) -> Array:
         is_exact = data.rows.shape[1] > 2 * len(known) and _unexplained(data, present, [field])[0] < _EXACT
         # An exact field needs no past, and what is left of it is the series' own error, alike on nearby steps.
         used = present if is_exact else known
-        evidence = doubt * max(1, len(basis) / _STEPS_A_SERIES) if is_exact else doubt
+        evidence = bic_multiplier * max(1, len(basis) / _STEPS_A_SERIES) if is_exact else bic_multiplier
         series, _ = Regression(data.grams, basis, data.paths, used, field).fit(evidence)
         expected[:, field] = ((basis @ series)[:, None] @ expected[:, used])[:, 0]
         known.append(field)
@@ -66,7 +66,7 @@ def _unexplained(data: Experience, known: list[int], targets: list[int]) -> Arra
     return shares
 
 
-def _fit_reward(data: Experience, variables: list[int], doubt: float) -> Array:
+def _fit_reward(data: Experience, variables: list[int], bic_multiplier: float) -> Array:
     """(steps, row, row): the reward as a quadratic form of these variables, which include the changes.
 
     Given the changes the reward has little noise left, and its terms cancel as they do in the game.
@@ -87,7 +87,7 @@ def _fit_reward(data: Experience, variables: list[int], doubt: float) -> Array:
     basis_there = basis[np.array(data.kept)[chosen]]
     grams = np.array([each @ each.T for each in products_and_reward()])
     regression = Regression(grams, basis_there, paths, list(range(terms)), terms)
-    series, weights = regression.fit(doubt)
+    series, weights = regression.fit(bic_multiplier)
 
     # What is hidden persists along a path, so a slow term has far fewer independent samples than rows. Its
     # evidence is discounted by how much more its score varies between paths than independent errors would make it.
@@ -100,7 +100,7 @@ def _fit_reward(data: Experience, variables: list[int], doubt: float) -> Array:
         sizes += weight * (each[:-1] ** 2).sum(axis=1)
         variance += weight * (errors**2).mean() / count
     inflation = np.maximum(1, (scores**2).sum(axis=1) / (sizes * variance + _TINY))
-    series, _ = regression.fit(doubt * inflation)
+    series, _ = regression.fit(bic_multiplier * inflation)
 
     width = data.rows.shape[2] - 1
     form = np.zeros((steps, width, width))

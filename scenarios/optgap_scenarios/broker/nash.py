@@ -17,7 +17,7 @@ from optgap_scenarios.broker.parameters import BrokerParameters
 
 STATES = ["inventory", "trader_inventory", "impact", "signal", "uninformed_flow"]
 INVENTORY, TRADER_INVENTORY, IMPACT, SIGNAL, FLOW = range(len(STATES))
-_BROKER, _TRADER, _FUTURE_INVENTORY = range(3)
+_BROKER, _TRADER = range(2)
 
 
 def nash_gains(parameters: BrokerParameters, cost: float) -> tuple[Array, Array]:

@@ -53,7 +53,7 @@ def bounds(row: Row, name: str) -> list[float | None]:
     """The mean regret or payoff and its interval's ends, or the mean thrice. A regret of rounding alone is 0."""
     mean = float(row.per_seed[name].mean())
     ends = [end if np.isfinite(end) else mean for end in (row.intervals[f"{name}_low"], row.intervals[f"{name}_high"])]
-    return rounded([0 if name == "regret" and abs(each) < row.resolution else each for each in (mean, *ends)], 6)
+    return rounded([row.unless_rounding(each) if name == "regret" else each for each in (mean, *ends)], 6)
 
 
 def scenario_figures(table: Table, series: dict[Row, Series]) -> list[Figure]:

@@ -81,7 +81,7 @@ def page(board: Board, sections: list[Section], series: dict[Row, Series]) -> st
 
 
 def _data(board: Board, sections: list[Section], series: dict[Row, Series]) -> dict[str, Any]:
-    """What the script needs. Figures, charts and sentences that several scenarios share stand once."""
+    """What the script needs. PathValues, charts and sentences that several scenarios share stand once."""
     figures = {figure: None for section in sections for figure in section.figures}
     figure_numbers = {figure: place for place, figure in enumerate(figures)}
     charts: dict[str, int] = {}

@@ -71,7 +71,7 @@ def commands(rows: list[Row]) -> list[str]:
     """The commands that ran these rows. Where none was recorded, one is put together from the rows' specs."""
     unrecorded: dict[tuple[str, ...], list[Row]] = {}
     for row in rows:
-        if not row.plan.command:
+        if not row.plan.command and not row.plan.was_evaluated:
             plan = row.plan
             protocol = ("-s", plan.scenario_spec, "--budget", str(plan.budget), "--paths", str(plan.paths))
             protocol += ("--split", plan.split, *(("--train-on", plan.train_on_spec) if plan.train_on_spec else ()))  # type: ignore[assignment]

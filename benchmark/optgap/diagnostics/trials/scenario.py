@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from optgap.boards.statistics import Figures, disagree
+from optgap.boards.statistics import PathValues, disagree
 from optgap.contracts.game import Array, Game, Step, require_complete
 from optgap.contracts.observation import Observation, Policy
 from optgap.diagnostics.trials.findings import Finding, run_trials
@@ -133,7 +133,7 @@ class _Trial:
         return {f"the {rule} policy": rule_of(self.game, rule) for rule in rules} | {"a wandering policy": self._wander}
 
     def _disagree(self, first: Array, second: Array) -> bool:
-        return disagree(*(Figures(each[None], self.sample.weights, self.sample.paths) for each in (first, second)))
+        return disagree(*(PathValues(each[None], self.sample.weights, self.sample.paths) for each in (first, second)))
 
     def adds_up(self) -> str | None:
         self.summed_rewards = {}

@@ -45,7 +45,7 @@ def with_ledger(result: Result, ledger: Ledger) -> Result:
         transitions=ledger.total(TRAINING),
         validation_transitions=ledger.total(VALIDATE) + ledger.total(VALIDATION_ENV),
         reported={note["name"]: note["value"] for note in ledger.notes("figure")},
-        remarks=list(dict.fromkeys(note["text"] for note in ledger.notes("remark"))),
+        remarks=list(dict.fromkeys(note["text"] for note in ledger.notes("remark"))) + result.remarks,
         curve_names=list(curves),
         arrays=result.arrays | {f"curve.{place}": points for place, points in enumerate(curves.values())},
     )

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import safetensors.numpy
 
@@ -92,7 +92,7 @@ class Recorder:
             self._note_path("wrote", path, lambda file: "")
 
     def read(self, path: Any, *_: Any) -> None:
-        if not _caller()[1]:
+        if not _caller().is_importing:
             self._note_path("read", path, state_of)
 
     def listed(self, path: Any) -> None:
@@ -101,19 +101,24 @@ class Recorder:
             self._note_path("listed", path or ".", lambda folder: state_of(folder + "/"))
 
     def _probed(self, path: Any, *_: Any) -> None:
-        if _caller(stop_at_import=True) == ((), False):
+        if not _caller(stop_at_import=True).libraries:
             self._note_path("probed", path, presence_of)
 
     def _looked_up(self, variables: Any, name: Any) -> None:
         name = os.fsdecode(name) if isinstance(name, bytes) else name
-        if isinstance(name, str) and _OWN_STACK.isdisjoint(_caller(stop_at_import=True)[0]) and not _is_passing(name):
+        if (
+            isinstance(name, str)
+            and _OWN_STACK.isdisjoint(_caller(stop_at_import=True).libraries)
+            and not _is_passing(name)
+        ):
             self._note("variable", name, lambda name: "")
 
     def _note_path(self, kind: str, path: Any, state: Callable[[str], str]) -> None:
         if not isinstance(path, str | bytes | os.PathLike):
             return
         file = os.path.abspath(os.fsdecode(path))  # noqa: PTH100 (it must not follow links)
-        if (file + os.sep).startswith(self._covered + _SYSTEM_FOLDERS) or file.endswith(_CACHE_SUFFIXES):
+        is_the_systems = (file + os.sep).startswith(_SYSTEM_FOLDERS) and not file.startswith("/dev/shm/")
+        if is_the_systems or (file + os.sep).startswith(self._covered) or file.endswith(_CACHE_SUFFIXES):
             return
         if not _owners(file) and not Path(file).parent.name.endswith((".dist-info", ".egg-info")):
             self._note(kind, file, state)
@@ -196,25 +201,29 @@ def loaded_code() -> tuple[set[str], list[str]]:
     return libraries - {OPTGAP}, files
 
 
-def _caller(stop_at_import: bool = False) -> tuple[tuple[str, ...], bool]:
-    """Whose code, other than Python's own, is nearest on the stack; and whether a library is being imported.
+class _Caller(NamedTuple):
+    libraries: tuple[str, ...]
+    """Whose code, other than Python's own, is nearest on the stack. There are none for the user's."""
+    is_importing: bool
+    """Whether a library is being imported."""
 
-    With `stop_at_import`, the import system's own searches count as optgap's.
-    """
+
+def _caller(stop_at_import: bool = False) -> _Caller:
+    """With `stop_at_import`, the import system's own searches count as optgap's."""
     frame: FrameType | None = sys._getframe(1)
     nearest = None
     while frame:
         file = frame.f_code.co_filename
         if stop_at_import and nearest is None and "importlib" in file:
-            return (OPTGAP,), True
+            return _Caller((OPTGAP,), True)
         if file != __file__ and not file.startswith("<frozen") and (found := _owners(file)) != (PYTHON,):
             nearest = found if nearest is None else nearest
             if not found:
                 break
             if frame.f_code.co_name == "<module>":
-                return nearest, True
+                return _Caller(nearest, True)
         frame = frame.f_back
-    return (OPTGAP,) if nearest is None else nearest, False
+    return _Caller((OPTGAP,) if nearest is None else nearest, False)
 
 
 _owners = cache(owners)

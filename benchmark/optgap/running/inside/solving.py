@@ -47,7 +47,7 @@ def solve(scratch: Path, origin: Origin, scenario: Parcel, split: str, paths: in
         except ValueError as error:
             place = "" if isinstance(error, InputError) else place_of(error)
             return Outline(refusal=one_line(error).removeprefix("ValueError: ") + place)
-        require_complete(game)
+        require_complete(game)  # before it is pickled
         pickled = cloudpickle.dumps(game)  # before it is played, which fills its caches
         solved = SolvedGame(pickled, make_yardstick(game, split, paths), recorder.inputs("", []))
     destination.write_bytes(pickle.dumps(solved))

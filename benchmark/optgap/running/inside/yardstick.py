@@ -13,7 +13,7 @@ from optgap.lq.attribution import can_attribute
 from optgap.lq.game import LinearQuadraticGame
 from optgap.running.inside.measuring import Measurement, measure
 from optgap.running.inside.watchers import LargestState, SamplePath
-from optgap.simulation.policies import Idle, best_rule, idle, rule_of, wandering
+from optgap.simulation.policies import Idle, OnAnotherGrid, best_rule, idle, rule_of, wandering
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import BATCH, Sample, draw_sample, plain_sample
 from optgap.simulation.seeding import globals_untouched
@@ -43,7 +43,9 @@ class Yardstick:
         measured = self.of_idle if type(policy) is Idle and policy == idle(game) else None
         measured = measured or measure(game, policy, self.sample, seed, oracle)
         reference = {} if self.reference_path is None else {"analytic_sample": self.reference_path}
-        return Result("ok", game=self.facts, noise_digest=measured.noise_digest, arrays=measured.arrays | reference)
+        remarks = [policy.remark] if isinstance(policy, OnAnotherGrid) and policy.remark else []
+        arrays = measured.arrays | reference
+        return Result("ok", game=self.facts, noise_digest=measured.noise_digest, arrays=arrays, remarks=remarks)
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a policy played here may diverge, which only leaves a figure out

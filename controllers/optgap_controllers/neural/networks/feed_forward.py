@@ -42,7 +42,6 @@ class FeedForward(Network):
 
     def backward_pass(self, tape: Any, output_gradient: Array, gradients: Weights) -> None:
         _backward(*tape, output_gradient, self.weights["second"], self.weights["head"], *gradients.values())
-        gradients["head_bias"] += output_gradient.sum(axis=0)
 
 
 @inline
@@ -115,3 +114,5 @@ def _backward(
         _through_tanh(delta1, h1[start:end], db1)
         matmul(x[start:end].T, delta1, dw1, True)
     dw3 += dw3_transposed.T
+    for output in range(len(db3)):
+        db3[output] += dy[:, output].sum()

@@ -19,6 +19,7 @@ class ModelPolicy:
         self.model = model
         self._env = env
         self._memory = None
+        self.suits_any_grid = not hasattr(model.policy, "lstm_actor")
         self._normaliser = None
         wrapper = model.env
         while isinstance(wrapper, VecEnvWrapper):

@@ -13,7 +13,7 @@ _PRIOR = 1e-4  # as if this share of an episode of typical actions had shown no 
 _ROUNDING = 1e-9
 
 
-class Surprise:
+class ModelError:
     """The slopes are in typical sizes of a field, for a typical action that is held through the whole episode."""
 
     def __init__(self, task: optgap.Task) -> None:
