@@ -21,14 +21,13 @@ from optgap_controllers.neural.controllers import FeedForwardPPO, GuidedPPO
 
 study = Study("intervals", __doc__)
 PLAIN = 250
-STRESSED = 512
 SAMPLES = 40 if study.fast else 1_000
 LARGE = 50_000 if study.fast else 2_000_000
 STEPS = 50 if study.fast else 250
 
 
 class TwoActions(optgap.Scenario):
-    """A game that had no part in choosing the method: two limited actions, and a hidden drift."""
+    """Two limited actions, and a hidden drift."""
 
     name = "two-actions"
 
@@ -45,6 +44,17 @@ class TwoActions(optgap.Scenario):
         )
 
 
+class Steady(optgap.Scenario):
+    """One state and one action, whose limit is as likely to bind at any step."""
+
+    name = "steady"
+
+    def build(self) -> optgap.Game:
+        return optgap.LinearQuadraticGame(
+            states=["x"], steps=200, dynamics=[[1, 1]], noise=[[1]], reward=-np.eye(2), max_action=2.7
+        )
+
+
 def policies(scenario: object, game: optgap.Game) -> dict[str, optgap.Policy]:
     found: dict[str, optgap.Policy] = {
         "good": lambda obs: game.analytic(obs.step, obs.state),
@@ -58,7 +68,8 @@ def policies(scenario: object, game: optgap.Game) -> dict[str, optgap.Policy]:
 def path_coverage(scenario: object) -> list[dict[str, object]]:
     """Many samples like a board's, against the mean of one very large plain sample."""
     game = optgap.make_task(scenario, access="oracle").true_model
-    pool = draw_sample(game, "tune", SAMPLES * PLAIN, SAMPLES * STRESSED)
+    stressed = len(draw_sample(game, "tune", PLAIN).weights) - PLAIN
+    pool = draw_sample(game, "tune", SAMPLES * PLAIN, SAMPLES * stressed)
 
     def by_sample(figures: np.ndarray) -> np.ndarray:
         return np.hstack([part.reshape(SAMPLES, -1) for part in np.split(figures, [pool.paths])])
@@ -149,5 +160,5 @@ BROKERS = (
     if study.fast
     else ["broker-full-xi100", "broker-cost-half", "broker-partial-xi100", "broker-cost-nonlinear"]
 )
-SCENARIOS = [*(f"{name}:steps={STEPS}" for name in BROKERS), TwoActions]
+SCENARIOS = [*(f"{name}:steps={STEPS}" for name in BROKERS), TwoActions, Steady]
 study.table("Paths", pd.DataFrame([line for scenario in SCENARIOS for line in path_coverage(scenario)]).fillna(""))

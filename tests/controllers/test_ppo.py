@@ -69,7 +69,7 @@ def test_advantages_by_hand():
 
 
 def test_the_lstm_update_replays_the_rollout_and_trains_its_recurrent_weights():
-    options = learners.RecurrentPPO(envs=8, rollout_steps=64, minibatch=128, exploration=3)
+    options = learners.RecurrentPPO(network="lstm", envs=8, rollout_steps=64, minibatch=128, exploration=3)
     trainer, _ = trainer_and_rollout(options, optgap.make_task(SMALL))
     trainer.iterate(0)
     rollout, actor = trainer.collector.collect(trainer.exploration.deviation(0)), trainer.agent.actor

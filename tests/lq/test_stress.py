@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import optgap
 from support import as_scenario, plain_figures, scenario
@@ -43,3 +44,19 @@ def test_the_weighted_mean_is_that_of_a_very_large_plain_sample(spec):
 def test_the_published_policy_gets_a_tight_interval_from_250_paths(name, half_width):
     row = optgap.evaluate("analytic", name, paths=250).rows.iloc[0]
     assert 0 < row.regret_high - row.regret_low < 2 * half_width
+
+
+def test_a_steady_game_is_stressed_at_every_step_where_its_limit_may_bind():
+    """Each step loses (|u| − limit)² times the curvature, and clipping is too rare to change the next step."""
+    x, u = np.eye(2)
+    steps, limit = 200, 2.9
+    game = optgap.LinearQuadraticGame(
+        states=["x"], steps=steps, dynamics=[x + u], noise=[[1.0]], reward=-np.eye(2), max_action=limit
+    )
+    value = (1 + 5**0.5) / 2  # of the steady Riccati equation
+    gain = value / (1 + value)
+    deviation = gain / (1 - (1 - gain) ** 2) ** 0.5
+    excess = 2 * stats.norm(0, deviation).expect(lambda action: (action - limit) ** 2, lb=limit)
+    row = optgap.evaluate("analytic", as_scenario(game), paths=250).rows.iloc[0]
+    assert row.regret == pytest.approx(steps * (1 + value) * excess, rel=0.25)
+    assert row.regret_high < 1.4 * row.regret

@@ -77,7 +77,7 @@ def draw_sample(game: Game, split: str, paths: int, stressed: int | None = None)
     stress = game.stress()
     if stress is None:
         return plain_sample(split, paths)
-    stressed = stressed or max(_LEAST_STRESSED, paths // _PLAIN_A_STRESSED)
+    stressed = stressed or max(_LEAST_STRESSED, paths // _PLAIN_A_STRESSED, stress.shifts.size)
     sample = Sample(split, paths, np.ones(paths + stressed), stress)
     projections = [_projections(batch.blocks(game), stress) for batch in sample.batches()]
     return replace(sample, weights=_weights(projections, stress, paths, stressed))

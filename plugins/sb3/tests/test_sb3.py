@@ -43,7 +43,9 @@ def test_every_algorithm_learns_to_sell_and_is_restored_as_it_was_scored(tmp_pat
     learners = [
         "sb3-ppo:validations=2,learning_rate=0.003,normalize=true,policy_kwargs={activation_fn=ReLU}",
         "sb3-a2c:validations=4,envs=16,learning_rate=0.003,normalize=true",
-        *(f"sb3-{name}:validations=4,learning_rate=0.003" for name in ("sac", "td3", "ddpg")),
+        "sb3-sac:validations=4,learning_rate=0.003",
+        "sb3-td3:validations=4",
+        "sb3-ddpg:validations=4",
         OwnNormaliser,
     ]
     results = optgap.run(scenarios=[SELLING], controllers=learners, seeds=1, budget=50_000, paths=50, out=tmp_path)
