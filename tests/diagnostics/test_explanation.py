@@ -55,3 +55,13 @@ def test_noise_is_put_on_no_state():
 def test_a_game_that_is_not_linear_quadratic_is_refused():
     with pytest.raises(optgap.InputError, match="linear-quadratic"):
         optgap.explain("analytic", "market-making")
+
+
+def test_a_gain_that_the_paths_do_not_show_is_unknown():
+    def selling(obs):
+        return -3 * obs["inventory"]
+
+    table = optgap.explain(selling, "execution-signal", paths=100, times=[0, 0.5])
+    assert np.isnan(table["gain@0"]["signal"])  # which starts at 0 on every path
+    assert table["gain@0.5"]["signal"] == pytest.approx(0, abs=1e-3)
+    assert optgap.explain(selling, "execution-signal", paths=3)["gain@0.5"].isna().all()

@@ -108,3 +108,24 @@ class Typed(optgap.Controller):
 print(*optgap.run(scenarios="{SMALL}", controllers=[Typed, Typed(rate="2")], paths=5).rows.rate)
 """
     assert command(sys.executable, "-c", session).stdout.split() == ["1.0", "2.0"]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_notebooks_function_runs_in_a_pool_inside_fit(method):
+    cell = f"""
+import multiprocessing, optgap
+def start(value):
+    global POWER
+    POWER = value
+def power(x):
+    return x**POWER
+class Pooled(optgap.Controller):
+    name = "pooled"
+    seeded = False
+    def fit(self, task):
+        with multiprocessing.get_context("{method}").Pool(1, start, [3]) as pool:
+            task.report(cube=pool.apply(power, [2]))
+        return task.idle
+print(optgap.run(scenarios="{SMALL}", controllers=Pooled, paths=5, timeout=60).rows.cube[0])
+"""
+    assert float(command(sys.executable, "-c", cell).stdout) == 8

@@ -174,3 +174,12 @@ class Saved(optgap.Controller):
     assert "changed during the run" in command(installed, *run, "saved:overwrites=true", status=1).stdout
     with pytest.raises(optgap.InputError, match="has changed since it was scored"):
         optgap.load(plugins=["mine.py"]).policy(SMALL, "saved")
+
+
+def test_a_variable_that_a_library_sets_in_the_worker_is_no_change(monkeypatch):
+    monkeypatch.delenv("PYGAME_HIDE_SUPPORT_PROMPT", raising=False)  # Gymnasium sets it as it is imported
+    source = UNWIND.replace("def fit(self, task):", "def fit(self, task):\n        dict(os.environ), time.sleep(5)")
+    again = ["run", *ON_SMALL, "-c", "unwind", "-c", "ppo-ffnn", "--seeds", 1, "--budget", 100, "-j", 1]
+    again += plugin("import os, time\n" + source)
+    cli(*again)
+    assert "0 of 2 jobs" in cli(*again).stderr

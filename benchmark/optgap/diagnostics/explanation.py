@@ -37,9 +37,8 @@ def explanation_of(
 
     columns = {"regret_share": shares, "regret": shares * regret}
     for time, step in shown.items():
-        best = game.solution.gain[step]
-        own = by_action("gain", best + attribution.gain_error(step))
-        optimal = by_action("optimal_gain", best)
+        own = by_action("gain", attribution.gain(step))
+        optimal = by_action("optimal_gain", game.solution.gain[step])
         for pair in zip(own.items(), optimal.items(), strict=True):
             columns |= {f"{name}@{time:g}": np.append(gains, np.nan) for name, gains in pair}
     return pd.DataFrame(columns, index=pd.Index([*game.states, "other"], name="state"))

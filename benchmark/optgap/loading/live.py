@@ -8,6 +8,7 @@ import dis
 import importlib.util
 import inspect
 import io
+import multiprocessing
 import os
 import pickle
 import sys
@@ -50,7 +51,21 @@ def unpack(pickled: bytes) -> Any:
     for each in by_value:
         if each.__qualname__.isidentifier() and each.__module__ in sys.modules:
             vars(sys.modules[each.__module__]).setdefault(each.__qualname__, each)
+    # A spawned child starts empty, and unpickles its parent's `_config` before its own work.
+    multiprocessing.current_process()._config[digest([pickled])] = _ForChildren(pickled)  # type: ignore[attr-defined]
     return value
+
+
+class _ForChildren:
+    """Unpickling it unpacks the same objects in a child process."""
+
+    def __init__(self, pickled: bytes, is_unpacked: bool = True) -> None:
+        self._pickled = pickled
+        if not is_unpacked:
+            unpack(pickled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ForChildren, (self._pickled, False)
 
 
 class _Sender(cloudpickle.Pickler):

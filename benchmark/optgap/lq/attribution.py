@@ -71,6 +71,13 @@ class Attribution:
         edges = np.concatenate([[-0.5], (self.steps[1:] + self.steps[:-1]) / 2, [self.game.steps - 0.5]])
         return parts * np.diff(edges)[:, None]
 
+    def gain(self, step: int) -> Array:
+        """The policy's own, (actions, states). It is NaN for a state that the paths say nothing of."""
+        n = len(self.game.states)
+        place = self._places[step]
+        is_seen = (self._products[place].diagonal()[:n] > 0) & (self._paths[place] >= _PATHS_A_STATE * n)
+        return np.where(is_seen, self.game.solution.gain[step] + self.gain_error(step), np.nan)
+
     def gain_error(self, step: int) -> Array:
         """D, (actions, states). It is 0 for a state that the paths say nothing of."""
         n = len(self.game.states)

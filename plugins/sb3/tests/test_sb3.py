@@ -44,7 +44,7 @@ def test_every_algorithm_learns_to_sell_and_is_restored_as_it_was_scored(tmp_pat
         "sb3-ppo:validations=2,learning_rate=0.003,normalize=true,policy_kwargs={activation_fn=ReLU}",
         "sb3-a2c:validations=4,envs=16,learning_rate=0.003,normalize=true",
         "sb3-sac:validations=4,learning_rate=0.003",
-        "sb3-td3:validations=4",
+        "sb3-td3:validations=4,gradient_steps=4",
         "sb3-ddpg:validations=4",
         OwnNormaliser,
     ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import textwrap
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from optgap.hashing import content_digest, digest
 from optgap.loading.ownership import library_version
 from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, Inputs
 
+_LONGEST_LIST = 80
 _SLOW_HASH_ROUNDS = 20_000
 
 
@@ -57,7 +59,8 @@ class Surroundings:
             if self._library_version(name, folders) != version:
                 return f"the library {name} changed"
         if variables_digest(inputs.variables, os.environ) != inputs.variables_digest:
-            return f"an environment variable changed ({', '.join(inputs.variables[:5])})"
+            names = textwrap.shorten(", ".join(inputs.variables), _LONGEST_LIST, placeholder=" …")
+            return f"an environment variable changed (it read {names})"
         if inputs.files and inputs.place != place_digest(str(Path.cwd()), folders):
             return "it reads files, and is run from another folder"
         for name, state in inputs.files.items():

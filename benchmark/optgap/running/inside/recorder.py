@@ -32,6 +32,8 @@ _PASSING_VARIABLES = (
     "NUMBA_CACHE_DIR",
 )
 """Those that describe a terminal or a process, or that a worker sets itself."""
+_INHERITED_VARIABLES = dict(os.environ)
+"""As the run has them, before the libraries that a worker imports add their own."""
 
 
 class Recorder:
@@ -46,7 +48,6 @@ class Recorder:
         self._working_folder = working_folder
         self._started_in = str(Path.cwd())
         self._mirror = mirror
-        self._variables = dict(os.environ)
         self._seen: set[tuple[str, str]] = set()
         self._thread = threading.local()
         log.touch()
@@ -143,7 +144,7 @@ class Recorder:
             files |= each.files
             names.update(each.variables)
             versions |= each.libraries
-        return Inputs(files, place, sorted(names), variables_digest(sorted(names), self._variables), versions)
+        return Inputs(files, place, sorted(names), variables_digest(sorted(names), _INHERITED_VARIABLES), versions)
 
     def _relative(self, file: str) -> str:
         """Without the machine's own folders, which mean nothing elsewhere."""
