@@ -4,32 +4,22 @@ import argparse
 import json
 import shutil
 import tempfile
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import optgap
 from optgap.boards import best_known
+from optgap.storage.packs import write_pack
 from optgap.storage.published import PUBLISHED
-from optgap.storage.store import PACK
 
 HERE = Path(__file__).parent
 _PAGES = ("leaderboard.json", "leaderboard.md", "report.html")
 
 
-def pack(folder: Path) -> None:
-    """Move the folder's results into one file."""
-    with zipfile.ZipFile(folder / PACK, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
-        for part in ("runs", "jobs"):
-            for file in sorted((folder / part).iterdir()):
-                archive.write(file, f"{part}/{file.name}")
-            shutil.rmtree(folder / part)
-
-
 def write_best_known() -> None:
     """For each game without a known optimum, the best payoff on any published board."""
     entries: dict[str, tuple[float, dict]] = {}
-    for name in (name for name in PUBLISHED if (HERE / name / PACK).exists()):
+    for name in PUBLISHED:
         for table in optgap.load(HERE / name).board.tables:
             rows = [row for row in table.rows if row.ok]
             if best := best_known.best_on_board(rows):
@@ -47,12 +37,12 @@ def publish(suite: str, results: Path) -> None:
         raise SystemExit(f"Every job must succeed, at one clean commit. The commits were {sorted(commits)}.")
     with tempfile.TemporaryDirectory() as staged:
         optgap.merge(found, out=staged, figures_only=True)
-        pack(Path(staged))
-        shutil.rmtree(HERE / suite, ignore_errors=True)
-        (HERE / suite).mkdir()
-        shutil.copy(Path(staged, PACK), HERE / suite)
-    write_best_known()
-    for name in (name for name in PUBLISHED if (HERE / name / PACK).exists()):  # both quote the best known
+        write_pack(Path(staged), HERE / suite)
+
+
+def write_pages() -> None:
+    """Of both boards, since each quotes the best payoff known on either."""
+    for name in PUBLISHED:
         with tempfile.TemporaryDirectory() as staged:
             optgap.report(HERE / name, out=staged)
             for file in _PAGES:
@@ -65,3 +55,5 @@ if __name__ == "__main__":
     parser.add_argument("results", nargs="?", type=Path, help="the run's own folder, which keeps the weights")
     arguments = parser.parse_args()
     publish(arguments.suite, arguments.results or Path("optgap-results", arguments.suite))
+    write_best_known()
+    write_pages()

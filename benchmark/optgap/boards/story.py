@@ -12,7 +12,7 @@ from optgap.wording import counted
 _CAST = {
     "heuristic": "a rule of thumb",
     "ppo-ffnn": "PPO, from rewards alone",
-    "sysid-lqr": "fits a model, then solves it",
+    "sysid-lqr": "fits and solves a model",
     "analytic": "the published solution",
 }
 _SHOWN_GAMES = 3

@@ -5,8 +5,6 @@ import re
 import shutil
 import time
 import uuid
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -16,14 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from optgap import limits
 from optgap.errors import InputError
 from optgap.hashing import digest
 from optgap.storage.files import own_folder, write_atomically
+from optgap.storage.packs import read_pack
 from optgap.storage.records import DamagedError, Manifest, Result, RowPlan, decode, from_json, to_json
 
-PACK = "results.zip"
-"""A folder's `runs` and `jobs` may be in this archive, as a published board's are."""
 _RESULT_NAME = re.compile(r"([0-9a-f]{20})-(\d{1,4})-([0-9a-f]{16})[0-9a-f]{6}\.result")
 _MANIFEST_NAME = re.compile(r"[0-9a-f]{20}\.run")
 
@@ -57,16 +53,8 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._decoded: dict[str, StoredResult | None] = {}
-        self._pack = self._open_pack()
+        self._pack = read_pack(folder)
         self.refresh()
-
-    def _open_pack(self) -> zipfile.ZipFile | None:
-        if not (self.folder / PACK).is_file():
-            return None
-        try:
-            return zipfile.ZipFile(self.folder / PACK)
-        except zipfile.BadZipFile:
-            raise InputError(f"{str(self.folder / PACK)!r} is damaged; fetch it again, or remove it") from None
 
     def refresh(self) -> None:
         """Notice the results that other processes have written."""
@@ -77,18 +65,14 @@ class Store:
 
     def _listing(self, part: str) -> set[str]:
         loose = {path.name for path in (self.folder / part).glob("*")}
-        packed = self._pack.namelist() if self._pack else []
-        return loose | {name.removeprefix(f"{part}/") for name in packed if name.startswith(f"{part}/")}
+        return loose | {name.removeprefix(f"{part}/") for name in self._pack if name.startswith(f"{part}/")}
 
     def _read(self, part: str, name: str) -> bytes:
         """A file's bytes, or none if it can't be had."""
         path = self.folder / part / name
         if path.is_file():
             return path.read_bytes()
-        with suppress(KeyError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
-            if self._pack and self._pack.getinfo(f"{part}/{name}").file_size <= limits.PACKED_FILE_BYTES:
-                return self._pack.read(f"{part}/{name}")
-        return b""
+        return self._pack.get(f"{part}/{name}", b"")
 
     def history(self, row: RowPlan) -> dict[int, list[StoredResult]]:
         """Each seed's whole results, the newest first. A damaged one is as good as absent."""
