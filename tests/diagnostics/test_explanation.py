@@ -65,3 +65,5 @@ def test_a_gain_that_the_paths_do_not_show_is_unknown():
     assert np.isnan(table["gain@0"]["signal"])  # which starts at 0 on every path
     assert table["gain@0.5"]["signal"] == pytest.approx(0, abs=1e-3)
     assert optgap.explain(selling, "execution-signal", paths=3)["gain@0.5"].isna().all()
+    hedged = optgap.explain("heuristic", "broker-full-xi100:steps=250,max_speed=inf", paths=100)
+    assert np.isnan(hedged["gain@0.5"]["inventory"])  # which is 0 but for rounding

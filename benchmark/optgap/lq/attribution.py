@@ -16,6 +16,7 @@ from optgap.lq.game import LinearQuadraticGame
 _RIDGE_IF_USED = 1e-9
 _RIDGE_IF_UNUSED = 1e-3
 _NEGLIGIBLE_GAIN = 1e-9
+_NEGLIGIBLE_STATE = 1e-9  # of its typical size
 _PATHS_A_STATE = 3
 
 
@@ -75,7 +76,8 @@ class Attribution:
         """The policy's own, (actions, states). It is NaN for a state that the paths say nothing of."""
         n = len(self.game.states)
         place = self._places[step]
-        is_seen = (self._products[place].diagonal()[:n] > 0) & (self._paths[place] >= _PATHS_A_STATE * n)
+        size = np.sqrt(self._products[place].diagonal()[:n])
+        is_seen = (size > _NEGLIGIBLE_STATE * self.game.state_scale) & (self._paths[place] >= _PATHS_A_STATE * n)
         return np.where(is_seen, self.game.solution.gain[step] + self.gain_error(step), np.nan)
 
     def gain_error(self, step: int) -> Array:

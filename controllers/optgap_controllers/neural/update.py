@@ -26,6 +26,10 @@ _ACTOR, _CRITIC = range(2)  # their places in a minibatch's sequences
 class _Policy(ProbabilisticActorPolicy):
     exploration: Exploration
 
+    @staticmethod
+    def _compile() -> None:
+        """The stock method spends seconds compiling estimators of returns that we never call."""
+
     def forward(self, batch: Any) -> Any:
         # The update reads only the distribution; the stock method would also draw an action from it.
         return SimpleNamespace(dist=Gaussian(self.actor(batch.obs[_ACTOR]), self.exploration.log_deviation))

@@ -27,6 +27,10 @@ STEPS_A_CHECK = 16  # between looks at the budget
 
 
 class _Policy(SACPolicy):
+    @staticmethod
+    def _compile() -> None:
+        """The stock method spends seconds compiling estimators of returns that we never call."""
+
     def forward(self, batch: Any) -> Any:
         """The stock method's draw and its log-probability, without the distribution and `Batch` objects around them."""
         mean, log_deviation = self.actor.mean_and_log_deviation(batch.obs)
