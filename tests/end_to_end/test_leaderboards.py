@@ -73,10 +73,8 @@ def test_a_new_controller_is_ranked_among_the_published_rows_by_a_merge_or_again
     cli("run", *chosen, "--paths", 250)
     cli("merge", PUBLISHED / "paper", "optgap-results", "--out", "merged")
     cli("run", *chosen, "--against", "paper", "--out", "against")
-    merged, against = (
-        [rows(folder)["broker-full-xi100", name]["rank"] for name in ("sysid-lqr", "unwind", "idle")]
-        for folder in ("merged", "against")
-    )
+    ranks = (optgap.load(folder).rows.set_index(["scenario", "controller"])["rank"] for folder in ("merged", "against"))
+    merged, against = ([rank["broker-full-xi100", name] for name in ("sysid-lqr", "unwind", "idle")] for rank in ranks)
     assert merged == against == sorted(set(merged))
 
 

@@ -25,7 +25,8 @@ def compare_boards(board: Board, baseline: Board, typed: list[str], margin: floa
     _require_shared_rows(new, old)
     budgets = {row.budget for row in (*new.values(), *old.values())} - {None}
     comparison = Comparison()
-    for identity, either in (old | new).items():
+    listed = new if margin is None else old | new  # only a gate must account for every row of the baseline
+    for identity, either in listed.items():
         name = either.name(with_budget=len(budgets) > 1, with_train_on=False)
         comparison.lines.append(f"{either.plan.scenario} / {name}")
         row = new.get(identity)
@@ -34,6 +35,8 @@ def compare_boards(board: Board, baseline: Board, typed: list[str], margin: floa
             _compare(comparison, name, row, before, margin, is_older=row in board.older_versions)
         else:
             _note_unpaired(comparison, name, either, row, before)
+    if unlisted := len(old.keys() - listed.keys()):
+        comparison.lines.append(f"The baseline has {counted(unlisted, 'row')} that this board lacks.")
     comparison.add_footer()
     faults = sum(not record["passed"] for record in comparison.records)
     if margin is None:
