@@ -22,7 +22,8 @@ from optgap_controllers.neural.controllers import FeedForwardPPO, GuidedPPO
 study = Study("intervals", __doc__)
 PLAIN = 250
 SAMPLES = 40 if study.fast else 1_000
-LARGE = 50_000 if study.fast else 2_000_000
+LEAST_PLAIN = 50_000 if study.fast else 2_000_000
+TRUTH_SHARPER = 1 if study.fast else 4  # how many times smaller the truth's error must be than a sample's
 STEPS = 50 if study.fast else 250
 
 
@@ -65,6 +66,13 @@ def policies(scenario: object, game: optgap.Game) -> dict[str, optgap.Policy]:
     return found
 
 
+def paths_for_truth(losses: np.ndarray, weights: np.ndarray) -> int:
+    """Where rare paths carry the loss, one stressed sample is as exact as a million plain paths."""
+    means = np.sum(weights * losses, axis=1)
+    path_variance = np.average((losses - means.mean()) ** 2, weights=weights)
+    return max(LEAST_PLAIN, round(TRUTH_SHARPER**2 * path_variance / means.var()))
+
+
 def path_coverage(scenario: object) -> list[dict[str, object]]:
     """Many samples like a board's, against the mean of one very large plain sample."""
     game = optgap.make_task(scenario, access="oracle").true_model
@@ -80,7 +88,8 @@ def path_coverage(scenario: object) -> list[dict[str, object]]:
     truths = {}
     for name, policy in policies(scenario, game).items():
         losses[name] = by_sample(score(game, policy, pool, oracle=True).per_path["loss"])
-        truths[name] = score(game, policy, plain_sample("probe", LARGE), oracle=True).per_path["loss"].mean()
+        large = plain_sample("probe", paths_for_truth(losses[name], weights))
+        truths[name] = score(game, policy, large, oracle=True).per_path["loss"].mean()
 
     def covered(values: np.ndarray, truth: float) -> tuple[float, float, float, float]:
         samples = [PathValues(each[None], weight, PLAIN) for each, weight in zip(values, weights, strict=True)]
