@@ -77,9 +77,8 @@ class Attribution:
         n = len(self.game.states)
         place = self._places[step]
         size = np.sqrt(self._products[place].diagonal()[:n])
-        is_seen = (size > _NEGLIGIBLE_STATE * np.asarray(self.game.state_scale)) & (
-            self._paths[place] >= _PATHS_A_STATE * n
-        )
+        is_seen = size > _NEGLIGIBLE_STATE * np.asarray(self.game.state_scale)
+        is_seen &= self._paths[place] >= _PATHS_A_STATE * n
         return np.where(is_seen, self.game.solution.gain[step] + self.gain_error(step), np.nan)
 
     def gain_error(self, step: int) -> Array:
