@@ -129,10 +129,11 @@ def sizes():
 
 
 def workers():
+    """Weighing memory would take a fifth of a core, which only the run with one worker can spare."""
     for suite in ("quick", f"-s {GAME} -c ppo-ffnn --seeds 8 --paths 250"):
         run = [*OPTGAP, "run", *suite.split(), "--force"]
-        one, two = (show(f"`{suite}` at `-j {jobs}`", *run, "-j", jobs) for jobs in (1, 2))
-        measure.show("the ratio", f"{one / two:.2f}×", "")
+        one, two = (timed(*run, "-j", jobs, weighs=False)[0] for jobs in (1, 2))
+        measure.show(f"`{suite}` at `-j 1` and `-j 2`", f"{one:.1f} / {two:.1f} = {one / two:.2f}", "")
 
 
 def environments():
