@@ -51,6 +51,12 @@ def test_every_learner_runs_on_every_kind_of_game(spec):
             assert np.isfinite(regret_after(small(name), spec, 4096)), name
 
 
+@pytest.mark.parametrize("name", ["sysid-lqr", "fitted-q", "pathwise"])
+def test_a_learner_of_whole_episodes_refuses_a_budget_that_holds_none(name):
+    with pytest.raises(optgap.InputError, match="a budget of at least 50"):
+        fitted(small(name), "regulator:steps=50", 49)
+
+
 @pytest.mark.parametrize(
     ("name", "spec", "budget", "most"),
     [

@@ -67,3 +67,14 @@ def test_a_gain_that_the_paths_do_not_show_is_unknown():
     assert optgap.explain(selling, "execution-signal", paths=3)["gain@0.5"].isna().all()
     hedged = optgap.explain("heuristic", "broker-full-xi100:steps=250,max_speed=inf", paths=100)
     assert np.isnan(hedged["gain@0.5"]["inventory"])  # which is 0 but for rounding
+
+
+def test_states_that_move_together_have_no_gains_of_their_own():
+    """Inventory and impact are then both the same on every path, so no regression can tell them apart."""
+    table = optgap.explain(lambda obs: -3 * obs["inventory"], "execution-transient:steps=50", paths=200)
+    assert table["gain@0.9"][["inventory", "impact"]].isna().all()
+
+
+def test_an_offset_in_the_action_is_no_gain():
+    table = optgap.explain(lambda obs: -3 * obs["inventory"] + obs["signal"] + 2, "execution-transient", paths=200)
+    assert table["gain@0.5"][["inventory", "impact", "signal"]].tolist() == pytest.approx([-3, 0, 1], abs=0.01)

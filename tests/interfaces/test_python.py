@@ -42,6 +42,18 @@ def test_evaluate_gives_the_figures_of_a_run_and_writes_only_if_asked():
     assert optgap.load().rows.set_index("controller").pretrained.to_dict() == {"unwind": False, "two": True}
 
 
+@pytest.mark.parametrize("policies", [["analytic", "idle"], ["idle", unwind]])
+def test_evaluate_pools_no_two_controllers_as_seeds(policies):
+    with pytest.raises(optgap.InputError, match="seeds of one"):
+        optgap.evaluate(policies, SMALL, paths=9)
+
+
+def test_a_bare_game_is_told_what_it_needs():
+    game = optgap.LinearQuadraticGame(states=["x"], steps=3, dynamics=[[1, 1]], reward=-np.eye(2))
+    with pytest.raises(optgap.InputError, match="from the build"):
+        optgap.evaluate("idle", game)
+
+
 def test_the_risk_columns_are_those_of_the_realised_payoffs():
     found = optgap.evaluate(unwind, "execution-signal:steps=50,max_speed=inf", paths=200)
     realised = found.per_path.realised_payoff

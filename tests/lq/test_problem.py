@@ -19,6 +19,7 @@ GOOD = {"steps": 3, "dynamics": [[1, 1]], "noise": [[1]], "reward": -np.eye(2)}
         ({"reward": -np.eye(3)}, "reward"),
         ({"reward": -np.ones((4, 2, 2))}, "reward"),
         ({"noise": [[1], [1]]}, "noise"),
+        ({"noise": [1]}, "a column for each"),
         ({"dynamics": [[1]]}, "dynamics"),
         ({"dynamics": [[1, np.nan]]}, "dynamics"),
         ({"dynamics": [[1, 1j]]}, "dynamics"),

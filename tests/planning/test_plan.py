@@ -81,6 +81,16 @@ def test_train_on_fits_once_a_seed_and_varied_options_become_columns():
         assert regret == pytest.approx(expected.rows.regret[0])
 
 
+def test_a_row_that_was_trained_elsewhere_answers_to_its_printed_name():
+    other = "execution-signal:initial_inventory=5,steps=20"
+    for train_on in (None, other):
+        optgap.run(scenarios=SELLING, controllers="frozen", train_on=train_on, paths=9)
+    names = ["frozen", f"frozen (trained on {other})"]
+    assert optgap.compare("optgap-results", names)[["first", "second"]].to_numpy().tolist() == [names]
+    with pytest.raises(optgap.InputError, match="unknown scenario of training"):
+        optgap.compare("optgap-results", ["frozen", "frozen (trained on regulator)"])
+
+
 def test_train_on_a_game_with_other_fields_is_refused_before_any_work():
     with pytest.raises(optgap.InputError, match="their fields differ"):
         run([SELLING, "portfolio"], [Counter], train_on=SELLING)

@@ -37,6 +37,8 @@ READERS = {
     "file": "Path('rate.txt').read_text()",
     "optional-file": "50 if Path('fast').exists() else 5",
     "listing": "5 + 45 * len(os.listdir('folder'))",
+    "newest-file": "Path(max(['saved/5', 'saved/50'], key=os.path.getmtime)).name",
+    "file-size": "Path('sized').stat().st_size",
     "variable": "os.environ['RATE']",
     "computed-import": "importlib.import_module('comp' + 'uted').RATE",
     "added-path": "sys.path.insert(0, 'src') or __import__('agent').RATE",
@@ -51,7 +53,7 @@ def set_rate(rate, monkeypatch):
 
     shutil.rmtree("target", ignore_errors=True)
     metadata = Path(f"target/a_library-{rate}.dist-info")
-    for folder in ("src", "folder", metadata):
+    for folder in ("src", "folder", "saved", metadata):
         Path(folder).mkdir(parents=True, exist_ok=True)
     for name in ("computed.py", "src/agent.py", "target/a_library.py"):
         Path(name).write_text(f"RATE = {rate}")
@@ -60,6 +62,10 @@ def set_rate(rate, monkeypatch):
     Path("rate.txt").write_text(str(rate))
     save_file({"rate": np.array([rate])}, "rate.safetensors")
     monkeypatch.setenv("RATE", str(rate))
+    Path("sized").write_bytes(bytes(rate))
+    for saved in (5, 50):
+        Path(f"saved/{saved}").touch()
+        os.utime(f"saved/{saved}", (0, saved == rate))
     for name in ("fast", "folder/more") if rate == 50 else ():
         Path(name).touch()
 

@@ -97,7 +97,7 @@ def _compare(comparison: Comparison, table: Table, first: Row, second: Row, rema
 
 def _why_nothing(board: Board, names: list[Name]) -> str:
     if not names:
-        return "no track has two rows on the same paths; name two with -c"
+        return "no track has two rows on the same paths; name the two controllers to compare"
     for first in filter(names[0].matches, board.rows):
         for second in filter(names[1].matches, board.rows):
             if first.plan.scenario == second.plan.scenario:

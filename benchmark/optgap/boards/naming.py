@@ -1,9 +1,10 @@
-"""Finding rows by what the user typed: a label, a spec with its options in any order, a glob, or NAME@BUDGET."""
+"""Finding rows by what the user typed: a label, a spec with its options in any order, a glob, or a printed name."""
 
 import fnmatch
+import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optgap.boards.board import Board, draw_up
 from optgap.boards.numbers import short_count
@@ -13,32 +14,48 @@ from optgap.contracts.specs import format_value, parse_spec, plain_value
 from optgap.errors import InputError
 from optgap.wording import resolve
 
+_TRAINED_ON = re.compile(r"(.+) \(trained on (.+)\)")
+
 
 @dataclass(frozen=True)
 class Name:
-    """A controller as a board calls it, and the budget if one was named."""
+    """A controller as a board calls it, with the budget and the scenario of its training if they were named."""
 
     controller: str
     budget: int | None = None
+    train_on: str | None = None
 
     def matches(self, row: Row) -> bool:
-        return row.plan.controller == self.controller and self.budget in (None, row.plan.budget)
+        plan = row.plan
+        is_trained_so = self.budget in (None, plan.budget) and self.train_on in (None, plan.train_on)
+        return plan.controller == self.controller and is_trained_so
 
 
 def controller_names(rows: list[Row], typed: Iterable[str]) -> list[Name]:
     names = []
     for text in typed:
-        name, at, budget = str(text).rpartition("@")
-        if not at or any(row.plan.controller == text for row in rows) or not budget.strip()[:1].isdigit():
-            names += [Name(controller) for controller in _names(rows, "controller", text)]
+        parts = _TRAINED_ON.fullmatch(str(text))
+        if not parts or any(row.plan.controller == text for row in rows):
+            names += _names_at_budget(rows, text)
             continue
-        for controller in _names(rows, "controller", name):
-            names.append(Name(controller, convert(budget, int, f"the budget in {text!r}")))
-            if not any(map(names[-1].matches, rows)):
-                budgets = sorted({row.plan.budget for row in rows if row.plan.controller == controller})
-                raise InputError(
-                    f"{controller} has no row at that budget; it has {', '.join(map(short_count, budgets))}"
-                )
+        for name in _names_at_budget(rows, parts[1]):
+            known = {row.plan.train_on: row.plan.train_on for row in rows if name.matches(row) and row.plan.train_on}
+            if not known:
+                raise InputError(f"{parts[1]} has no row that was trained on another scenario")
+            names += [replace(name, train_on=each) for each in _among(known, "scenario of training", parts[2])]
+    return names
+
+
+def _names_at_budget(rows: list[Row], text: str) -> list[Name]:
+    name, at, budget = str(text).rpartition("@")
+    if not at or any(row.plan.controller == text for row in rows) or not budget.strip()[:1].isdigit():
+        return [Name(controller) for controller in _names(rows, "controller", text)]
+    names = []
+    for controller in _names(rows, "controller", name):
+        names.append(Name(controller, convert(budget, int, f"the budget in {text!r}")))
+        if not any(map(names[-1].matches, rows)):
+            budgets = sorted({row.plan.budget for row in rows if row.plan.controller == controller})
+            raise InputError(f"{controller} has no row at that budget; it has {', '.join(map(short_count, budgets))}")
     return names
 
 
@@ -49,7 +66,11 @@ def scenario_names(rows: list[Row], typed: Iterable[str]) -> list[str]:
 def _names(rows: list[Row], kind: str, typed: str) -> list[str]:
     if not isinstance(typed, str):
         typed = typed.name if isinstance(typed, type) else repr(typed)  # a class or an instance, as a run takes them
-    specs = {getattr(row.plan, kind): getattr(row.plan, f"{kind}_spec") for row in rows}
+    return _among({getattr(row.plan, kind): getattr(row.plan, f"{kind}_spec") for row in rows}, kind, typed)
+
+
+def _among(specs: dict[str, str], kind: str, typed: str) -> list[str]:
+    """`specs` has each name's."""
     if typed in specs:
         return [typed]
     by_spec = {_unordered(spec): name for name, spec in specs.items()}
@@ -83,6 +104,7 @@ def chosen(board: Board, scenarios: Iterable[str] = (), controllers: Iterable[st
 def latest(rows: list[Row], name: Name) -> tuple[Row | None, str | None]:
     """The row that a name stands for among one scenario's, and a remark if it could have meant another."""
     matching = [row for row in rows if name.matches(row)]
+    matching = [row for row in matching if not row.plan.train_on] or matching  # as the board names them
     if len(matching) < 2:
         return next(iter(matching), None), None
     row = max(matching, key=lambda row: (row.plan.started_ns, row.plan.budget, row.plan.paths))
@@ -93,4 +115,6 @@ def latest(rows: list[Row], name: Name) -> tuple[Row | None, str | None]:
         remark += f", trained on {row.plan.train_on}"
     if other := next((other for other in matching if other.plan.budget != row.plan.budget), None):
         return row, f"{remark}. {name.controller}@{short_count(other.plan.budget)} picks another"
+    if other := next((other for other in matching if other.plan.train_on != row.plan.train_on), None):
+        return row, f"{remark}. {other.name(with_budget=False, with_train_on=True)!r} picks another"
     return row, f"{remark} and on {row.plan.paths:,} paths"

@@ -79,6 +79,8 @@ def evaluate(
         raise InputError(f"a list of policies must have from 1 to {limits.SEEDS:,} of them")
     subject = _Subject("optgap.evaluate", scenario)
     players = [subject.player(each, access) for each in given]
+    if len({player.controller for player in players}) > 1:
+        raise InputError("a list of policies counts as the seeds of one controller; evaluate each controller by itself")
     with globals_restored():
         seed_globals("solve")
         yardstick = make_yardstick(subject.game, split, paths)
@@ -228,6 +230,7 @@ class _Player:
     policy: Policy
     name: str
     access: str
+    controller: str | None = None
     spec: str = ""
     is_built_in: bool = False
 
@@ -268,4 +271,5 @@ class _Subject:
         if task.fields[1:] != tuple(self.game.fields) or len(task.action_scale) != len(self.game.bounds[0]):
             raise InputError(f"{policy.name} was fitted on other fields or actions than {self.scenario.name} has")
         played = policy if task.steps == self.game.steps else OnAnotherGrid(policy, task.steps, self.game.steps)
-        return _Player(played, policy.name, resolve("access", access or task.access, TRACKS), spec, is_built_in)
+        track = resolve("access", access or task.access, TRACKS)
+        return _Player(played, policy.name, track, policy.name, spec, is_built_in)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from optgap.contracts.game import Game
 from optgap.contracts.options import Configurable, convert_options, given_options
 from optgap.contracts.specs import parse_spec
 from optgap.errors import InputError
@@ -60,6 +61,8 @@ class Selector:
 
     def classes(self, kind: str, item: Item) -> list[Any]:
         """The classes that an item stands for, which is quick to say."""
+        if isinstance(item.what, Game):
+            raise InputError("that is a game; return it from the build() of an optgap.Scenario, and pass the scenario")
         if not isinstance(item.what, str):
             cls = type(item.what) if isinstance(item.what, Configurable) else item.what
             check_class(kind, cls)

@@ -15,6 +15,8 @@ from optgap.lq.game import LinearQuadraticGame
 # Ridges on the scaled states. Where states move together, the blame goes to those that the best policy uses.
 _RIDGE_IF_USED = 1e-9
 _RIDGE_IF_UNUSED = 1e-3
+_FAINTER_FOR_GAINS = 1e-6  # a gain is shown as a figure, which a ridge must not shrink
+_LEAST_OWN_SHARE = 1e-6
 _NEGLIGIBLE_GAIN = 1e-9
 _NEGLIGIBLE_STATE = 1e-9  # of its typical size
 _PATHS_A_STATE = 3
@@ -41,6 +43,8 @@ class Attribution:
         self._limit = game.bounds[1]
         size = len(game.states) + len(self._limit)
         self._products = np.zeros((len(steps), size, size))
+        self._sums = np.zeros((len(steps), size))
+        self._weight = np.zeros(len(steps))
         self._regret = np.zeros(len(steps))
         self._paths = np.zeros(len(steps))
 
@@ -51,6 +55,8 @@ class Attribution:
         free = (abs(action) < self._limit).all(axis=1)
         rows = np.hstack([state - self.game.state_centre, error])[free]
         self._products[place] += (rows.T * weights[free]) @ rows
+        self._sums[place] += weights[free] @ rows
+        self._weight[place] += weights[free].sum()
         self._paths[place] += len(rows)
 
     def regret_by_part(self) -> Array:
@@ -60,7 +66,7 @@ class Attribution:
         for place, step in enumerate(self.steps):
             root = self.game.solution.root[step]
             products = self._products[place]
-            costly_error = root @ self.gain_error(step)
+            costly_error = root @ self._gain_error(step)
             own_terms = (costly_error**2).sum(axis=0) * products.diagonal()[:n]
             if not own_terms.any():
                 continue
@@ -73,15 +79,30 @@ class Attribution:
         return parts * np.diff(edges)[:, None]
 
     def gain(self, step: int) -> Array:
-        """The policy's own, (actions, states). It is NaN for a state that the paths say nothing of."""
+        """The policy's own, (actions, states). It is NaN for a state that stays at 0, or moves only with others.
+
+        The regression has an intercept. That, or a state that the best policy doesn't use, gives way to those that
+        it does use if it moves only with them.
+        """
         n = len(self.game.states)
         place = self._places[step]
-        size = np.sqrt(self._products[place].diagonal()[:n])
-        is_seen = size > _NEGLIGIBLE_STATE * np.asarray(self.game.state_scale)
-        is_seen &= self._paths[place] >= _PATHS_A_STATE * n
-        return np.where(is_seen, self.game.solution.gain[step] + self.gain_error(step), np.nan)
+        if self._paths[place] < _PATHS_A_STATE * n:
+            return np.full((len(self._limit), n), np.nan)
+        products = self._products[place]
+        sums = self._sums[place]
+        gram = np.block([[products[:n, :n], sums[:n, None]], [sums[:n], self._weight[place]]])
+        size = np.sqrt(gram.diagonal())
+        size[:n][size[:n] <= _NEGLIGIBLE_STATE * np.asarray(self.game.state_scale)] = np.inf  # which drops it
+        is_used = np.append(self._is_used(step, np.sqrt(products.diagonal()[:n])), False)
+        ridge = np.where(is_used, _RIDGE_IF_USED, _RIDGE_IF_UNUSED) * _FAINTER_FOR_GAINS
+        correlations = gram / size / size[:, None] + np.diag(ridge)
+        targets = np.vstack([products[:n, n:], sums[n:]]) / size[:, None]
+        error = np.linalg.solve(correlations, targets).T / size
+        own_share = _own_shares(correlations)
+        own_share[is_used] = _own_shares(correlations[np.ix_(is_used, is_used)])
+        return np.where(own_share[:n] > _LEAST_OWN_SHARE, self.game.solution.gain[step] + error[:, :n], np.nan)
 
-    def gain_error(self, step: int) -> Array:
+    def _gain_error(self, step: int) -> Array:
         """D, (actions, states). It is 0 for a state that the paths say nothing of."""
         n = len(self.game.states)
         place = self._places[step]
@@ -90,7 +111,16 @@ class Attribution:
             return np.zeros((len(self._limit), n))
         size = np.sqrt(products.diagonal()[:n])
         size[size == 0] = 1
-        use = np.linalg.norm(self.game.solution.root[step] @ self.game.solution.gain[step], axis=0) * size
-        ridge = np.where(use > _NEGLIGIBLE_GAIN * use.max(), _RIDGE_IF_USED, _RIDGE_IF_UNUSED)
+        ridge = np.where(self._is_used(step, size), _RIDGE_IF_USED, _RIDGE_IF_UNUSED)
         correlations = products[:n, :n] / size / size[:, None] + np.diag(ridge)
         return np.linalg.solve(correlations, products[:n, n:] / size[:, None]).T / size
+
+    def _is_used(self, step: int, size: Array) -> Array:
+        """Which states the best policy acts on, where they are of this size."""
+        use = np.linalg.norm(self.game.solution.root[step] @ self.game.solution.gain[step], axis=0) * size
+        return use > _NEGLIGIBLE_GAIN * use.max()
+
+
+def _own_shares(correlations: Array) -> Array:
+    """The share of each variable's mean square that the others don't explain."""
+    return 1 / abs(np.linalg.inv(correlations).diagonal())

@@ -74,7 +74,12 @@ def checked_problem(
         raise InputError(f"discount can't be {discount!r}: it should be above 0 and at most 1")
 
     dynamics = by_step("dynamics", dynamics, steps, states, size)
-    noise = by_step("noise", noise, steps, states, max(1, noise.shape[-1]) if noise.ndim > 1 else 1)
+    if noise.ndim < 2:
+        raise InputError(
+            f"noise has shape {noise.shape}; it needs a row for each state and a column for each independent noise, "
+            "as np.diag(deviations) has"
+        )
+    noise = by_step("noise", noise, steps, states, max(1, noise.shape[-1]))
     reward = by_step("reward", reward, steps, size, size)
     constant = np.zeros(steps)
     if terminal_reward is not None:

@@ -5,6 +5,7 @@ from safetensors.numpy import save_file
 
 import optgap
 from optgap_controllers.checkpoints import WEIGHTS_FILE
+from optgap_controllers.episodes import require_an_episode
 from optgap_controllers.fitted_q.iteration import Experience, greedy_gains, windows_of
 from optgap_controllers.fitted_q.policy import GainPolicy
 
@@ -16,6 +17,7 @@ _RUNAWAY = 1e3  # typical sizes
 
 @np.errstate(over="ignore", invalid="ignore")  # a fit on little data may overflow, and validation then passes it over
 def train(task: optgap.Task, rounds: int, exploration: float, window: float) -> GainPolicy:
+    require_an_episode(task)
     random = np.random.default_rng(task.seed)
     best = GainPolicy(task)
     candidate = GainPolicy(task)

@@ -14,6 +14,7 @@ import optgap
 from optgap import Array
 from optgap_controllers.adam import FlatAdam
 from optgap_controllers.checkpoints import checkpointed, module_weights
+from optgap_controllers.episodes import require_an_episode
 from optgap_controllers.pathwise.policy import Policy
 from optgap_controllers.pathwise.settings import Settings
 
@@ -24,6 +25,7 @@ _NORM_MEMORY = 0.9
 
 
 def train(settings: Settings, task: optgap.Task) -> Policy:
+    require_an_episode(task)
     torch.manual_seed(task.seed)
     policy = Policy(settings.hidden, task)
     optimiser = FlatAdam(policy.network.parameters(), settings.learning_rate)

@@ -8,6 +8,7 @@ import numpy as np
 
 import optgap
 from optgap import Array
+from optgap_controllers.episodes import require_an_episode
 from optgap_controllers.sysid.experience import Experience
 from optgap_controllers.sysid.policy import History
 from optgap_controllers.sysid.steady import holding_gain
@@ -26,10 +27,7 @@ _MOST_RUNAWAYS = 8
 def explore(history: History, by_step: bool) -> Experience:
     """Spend the budget on whole episodes."""
     task = history.task
-    if task.remaining < task.steps:
-        raise optgap.InputError(
-            f"sysid-lqr learns from whole episodes, so it needs a budget of at least {task.steps:,}"
-        )
+    require_an_episode(task)
     explorer = _Explorer(history)
     data = Experience.empty(history, task.remaining // task.steps, by_step)
     lessons = Experience.empty(history, 0, by_step=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from optgap.hashing import content_digest, digest
 from optgap.loading.ownership import library_version
-from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, Inputs
+from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, STAMPED, Inputs
 
 _LONGEST_LIST = 80
 _SLOW_HASH_ROUNDS = 20_000
@@ -27,6 +27,14 @@ def state_of(path: str) -> str:
 
 def presence_of(path: str) -> str:
     return PRESENT if os.access(path, os.F_OK) else ABSENT
+
+
+def stamp_of(path: str) -> str:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return ABSENT
+    return f"{STAMPED}{status.st_mtime_ns} {status.st_size}"
 
 
 def place_digest(working_folder: str, folders: Iterable[str]) -> str:
@@ -64,7 +72,13 @@ class Surroundings:
         if inputs.files and inputs.place != place_digest(str(Path.cwd()), folders):
             return "it reads files, and is run from another folder"
         for name, state in inputs.files.items():
-            now = presence_of(name) if state in (ABSENT, PRESENT) else self._state_of(name)
-            if now != state.removeprefix(REWRITTEN):
+            if not self._is_still(name, state.removeprefix(REWRITTEN)):
                 return f"{name} changed"
         return None
+
+    def _is_still(self, file: str, state: str) -> bool:
+        if state in (ABSENT, PRESENT):
+            return presence_of(file) == state
+        if state.startswith(STAMPED):
+            return stamp_of(file) == state
+        return self._state_of(file) == state

@@ -19,11 +19,13 @@ from typing import Any, NamedTuple
 import safetensors.numpy
 
 from optgap.loading.ownership import OPTGAP, PYTHON, file_of, library_version, owners
-from optgap.running.inside.inputs import presence_of, state_of, variables_digest
-from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, Inputs
+from optgap.running.inside.inputs import presence_of, stamp_of, state_of, variables_digest
+from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, STAMPED, Inputs
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
 _CACHE_SUFFIXES = (".pyc", ".nbi", ".nbc")
+_ASKS_FOR_A_STAMP = {"watched", "stat", "getmtime", "getctime", "getsize"}
+"""The ways to `os.stat` that give a file's time or size. The first is its own wrapper."""
 _OWN_STACK = {OPTGAP, "numba", "llvmlite", "numpy", "scipy", "torch", "tianshou", "gymnasium", "pydantic", "sympy"}
 """The libraries that optgap runs on. What they read from the environment are their own settings."""
 _PASSING_VARIABLES = (
@@ -97,12 +99,17 @@ class Recorder:
             self._note_path("read", path, state_of)
 
     def listed(self, path: Any) -> None:
-        libraries, is_importing = _caller(stop_at_import=True)
-        if not is_importing and OPTGAP not in libraries:
+        caller = _caller(stop_at_import=True)
+        if not caller.is_importing and OPTGAP not in caller.libraries:
             self._note_path("listed", path or ".", lambda folder: state_of(folder + "/"))
 
     def _probed(self, path: Any, *_: Any) -> None:
-        if not _caller(stop_at_import=True).libraries:
+        caller = _caller(stop_at_import=True)
+        if caller.libraries:
+            return
+        if caller.called in _ASKS_FOR_A_STAMP:
+            self._note_path("stamped", path, stamp_of)
+        else:
             self._note_path("probed", path, presence_of)
 
     def _looked_up(self, variables: Any, name: Any) -> None:
@@ -176,7 +183,7 @@ def _files(notes: list[list[str]]) -> dict[str, str]:
             written.add(name)
         elif kind == "listed":
             files.setdefault(name + "/", state)
-        elif kind != "variable" and name not in written and files.get(name, PRESENT) == PRESENT:
+        elif kind != "variable" and name not in written and _tells_more(kind, files.get(name, PRESENT)):
             files[name] = state
     for name, state in list(files.items()):
         if state == ABSENT and presence_of(name) == PRESENT:  # it was made on the way, and a rerun would find it
@@ -184,6 +191,11 @@ def _files(notes: list[list[str]]) -> dict[str, str]:
         elif name in written and state not in (ABSENT, PRESENT):
             files[name] = REWRITTEN + state
     return files
+
+
+def _tells_more(kind: str, known: str) -> bool:
+    """A file's contents tell more than its stamp, and that more than its presence."""
+    return known == PRESENT or (kind == "read" and known.startswith(STAMPED))
 
 
 def loaded_code() -> tuple[set[str], list[str]]:
@@ -207,12 +219,15 @@ class _Caller(NamedTuple):
     """Whose code, other than Python's own, is nearest on the stack. There are none for the user's."""
     is_importing: bool
     """Whether a library is being imported."""
+    called: str = ""
+    """The function that the user's code called."""
 
 
 def _caller(stop_at_import: bool = False) -> _Caller:
     """With `stop_at_import`, the import system's own searches count as optgap's."""
     frame: FrameType | None = sys._getframe(1)
     nearest = None
+    called = ""
     while frame:
         file = frame.f_code.co_filename
         if stop_at_import and nearest is None and "importlib" in file:
@@ -223,8 +238,9 @@ def _caller(stop_at_import: bool = False) -> _Caller:
                 break
             if frame.f_code.co_name == "<module>":
                 return _Caller(nearest, True)
+        called = frame.f_code.co_name
         frame = frame.f_back
-    return _Caller((OPTGAP,) if nearest is None else nearest, False)
+    return _Caller((OPTGAP,) if nearest is None else nearest, False, called)
 
 
 _owners = cache(owners)
