@@ -96,3 +96,11 @@ def test_a_mistyped_keyword_is_refused_before_any_work(tmp_path):
     with pytest.raises(optgap.InputError, match="no keyword 'ent_coeff'; the nearest is 'ent_coef'"):
         optgap.run(controllers=["sb3-ppo:ent_coeff=0.1"], out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_result_depends_on_no_unrelated_variable(monkeypatch, tmp_path):
+    """Importing the library goes through the whole environment, and a worker's first job imports more than its next."""
+    monkeypatch.setenv("UNRELATED", "1")
+    found = optgap.run(scenarios=SELLING, controllers="sb3-ppo", seeds=2, budget=5000, paths=9, jobs=1, out=tmp_path)
+    assert "environment variables" not in str(found)
+    assert not any(b"UNRELATED" in file.read_bytes() for file in tmp_path.glob("jobs/*.result"))

@@ -26,7 +26,10 @@ _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib
 _CACHE_SUFFIXES = (".pyc", ".nbi", ".nbc")
 _ASKS_FOR_A_STAMP = {"watched", "stat", "getmtime", "getctime", "getsize"}
 """The ways to `os.stat` that give a file's time or size. The first is its own wrapper."""
-_OWN_STACK = {OPTGAP, "numba", "llvmlite", "numpy", "scipy", "torch", "tianshou", "gymnasium", "pydantic", "sympy"}
+_OWN_STACK = {
+    *(OPTGAP, "numba", "llvmlite", "numpy", "scipy", "tianshou", "gymnasium", "pydantic"),
+    *("torch", "sympy", "mpmath", "fsspec"),
+}
 """The libraries that optgap runs on. What they read from the environment are their own settings."""
 _PASSING_VARIABLES = (
     *("_", "OLDPWD", "SHLVL", "TMPDIR", "TEMP", "TMP", "COLUMNS", "LINES", "TERM*", "SSH_*", "TMUX*", "XDG_SESSION*"),
