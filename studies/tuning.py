@@ -1,4 +1,4 @@
-"""The search that chose the defaults of ppo-ffnn, ppo-lstm and sac, with the same effort for each.
+"""The search for the defaults of ppo-ffnn, ppo-lstm and sac, which gives each the same effort.
 
 Optuna's TPE sampler tries settings on one game of each family, with one seed a trial. The best few are then tried
 with two more seeds. All of it is on the tune split, and with seeds from 1,000, which no board uses.
