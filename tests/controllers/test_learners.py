@@ -75,7 +75,9 @@ def test_a_learner_of_whole_episodes_refuses_a_budget_that_holds_none(name):
 )
 def test_it_learns(name, spec, budget, most):
     controller = CONTROLLERS[name]()
-    assert regret_after(controller, spec, budget) < most < regret_after(controller, spec, 0) / 2
+    policy, _, ledger = fitted(controller, spec, budget)
+    untrained_regret = curves_in(ledger)["regret"][0][1]
+    assert regret(scenario(spec).game, policy) < most < untrained_regret / 2
 
 
 def test_the_plain_residual_learns_to_correct_a_wrong_model():
