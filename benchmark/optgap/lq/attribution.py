@@ -34,17 +34,16 @@ def studied_steps(steps: int, most: int) -> Array:
 
 
 class Attribution:
-    """Watches the paths being played, and keeps each studied step's weighted sums of products."""
+    """Watches the paths being played, and keeps each studied step's weighted sums of products of (x, 1, u − K x)."""
 
     def __init__(self, game: LinearQuadraticGame, steps: Array) -> None:
         self.game = game
         self.steps = steps
         self._places = {step: place for place, step in enumerate(steps.tolist())}
         self._limit = game.bounds[1]
-        size = len(game.states) + len(self._limit)
+        self._errors = slice(len(game.states) + 1, None)
+        size = len(game.states) + 1 + len(self._limit)
         self._products = np.zeros((len(steps), size, size))
-        self._sums = np.zeros((len(steps), size))
-        self._weight = np.zeros(len(steps))
         self._regret = np.zeros(len(steps))
         self._paths = np.zeros(len(steps))
 
@@ -53,10 +52,8 @@ class Attribution:
         error = action - state @ self.game.solution.gain[step].T
         self._regret[place] += weights @ ((error @ self.game.solution.root[step].T) ** 2).sum(axis=1)
         free = (abs(action) < self._limit).all(axis=1)
-        rows = np.hstack([state - self.game.state_centre, error])[free]
+        rows = np.hstack([state - self.game.state_centre, np.ones((len(state), 1)), error])[free]
         self._products[place] += (rows.T * weights[free]) @ rows
-        self._sums[place] += weights[free] @ rows
-        self._weight[place] += weights[free].sum()
         self._paths[place] += len(rows)
 
     def regret_by_part(self) -> Array:
@@ -70,8 +67,8 @@ class Attribution:
             own_terms = (costly_error**2).sum(axis=0) * products.diagonal()[:n]
             if not own_terms.any():
                 continue
-            total = np.trace(root @ products[n:, n:] @ root.T)
-            unexplained = total - np.trace(costly_error @ products[:n, n:] @ root.T)
+            total = np.trace(root @ products[self._errors, self._errors] @ root.T)
+            unexplained = total - np.trace(costly_error @ products[:n, self._errors] @ root.T)
             explained = total - unexplained * self._paths[place] / (self._paths[place] - n)  # less what chance fits
             parts[place, :n] = np.clip(explained, 0, total) * own_terms / own_terms.sum()
         parts[:, n] = np.maximum(self._regret - parts.sum(axis=1), 0)
@@ -89,14 +86,13 @@ class Attribution:
         if self._paths[place] < _PATHS_A_STATE * n:
             return np.full((len(self._limit), n), np.nan)
         products = self._products[place]
-        sums = self._sums[place]
-        gram = np.block([[products[:n, :n], sums[:n, None]], [sums[:n], self._weight[place]]])
+        gram = products[: n + 1, : n + 1]
         size = np.sqrt(gram.diagonal())
+        is_used = np.append(self._is_used(step, size[:n]), False)
         size[:n][size[:n] <= _NEGLIGIBLE_STATE * np.asarray(self.game.state_scale)] = np.inf  # which drops it
-        is_used = np.append(self._is_used(step, np.sqrt(products.diagonal()[:n])), False)
         ridge = np.where(is_used, _RIDGE_IF_USED, _RIDGE_IF_UNUSED) * _FAINTER_FOR_GAINS
         correlations = gram / size / size[:, None] + np.diag(ridge)
-        targets = np.vstack([products[:n, n:], sums[n:]]) / size[:, None]
+        targets = products[: n + 1, self._errors] / size[:, None]
         error = np.linalg.solve(correlations, targets).T / size
         own_share = _own_shares(correlations)
         own_share[is_used] = _own_shares(correlations[np.ix_(is_used, is_used)])
@@ -113,7 +109,7 @@ class Attribution:
         size[size == 0] = 1
         ridge = np.where(self._is_used(step, size), _RIDGE_IF_USED, _RIDGE_IF_UNUSED)
         correlations = products[:n, :n] / size / size[:, None] + np.diag(ridge)
-        return np.linalg.solve(correlations, products[:n, n:] / size[:, None]).T / size
+        return np.linalg.solve(correlations, products[:n, self._errors] / size[:, None]).T / size
 
     def _is_used(self, step: int, size: Array) -> Array:
         """Which states the best policy acts on, where they are of this size."""
