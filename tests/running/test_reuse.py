@@ -38,6 +38,8 @@ READERS = {
     "optional-file": "50 if Path('fast').exists() else 5",
     "listing": "5 + 45 * len(os.listdir('folder'))",
     "newest-file": "Path(max(['saved/5', 'saved/50'], key=os.path.getmtime)).name",
+    "newest-of-those-read": "max((p.read_text(), p.stat().st_mtime, p.name) for p in Path('saved').iterdir())[2]",
+    "newest-entry": "max(os.scandir('saved'), key=lambda entry: entry.stat().st_mtime).name",
     "file-size": "Path('sized').stat().st_size",
     "variable": "os.environ['RATE']",
     "computed-import": "importlib.import_module('comp' + 'uted').RATE",

@@ -22,7 +22,6 @@ FORMAT = 2
 ABSENT = "absent"
 PRESENT = "present"
 REWRITTEN = "rewritten "
-STAMPED = "stamped "
 Finite = Annotated[float, pydantic.AllowInfNan(False)]
 _FIGURES = ("path.", "stressed.", "weights")
 _HEADER_LENGTH_BYTES = 8  # of a safetensors file
@@ -114,11 +113,11 @@ class Inputs:
     """What a job read besides what its key covers.
 
     files: by path from the folder where the run started, with a final / for a folder's listing. Each has the digest
-        of what it held, after REWRITTEN if the job also wrote to it; or PRESENT or ABSENT, if only that mattered;
-        or its time and size after STAMPED, if the job asked for those and did not read it.
+        of what it held, after REWRITTEN if the job also wrote to it; or PRESENT or ABSENT, if only that mattered.
     place: a digest of that folder and the search path, from which those files were reached.
     variables: the names of environment variables. `variables_digest` covers their values.
     libraries: each one's version.
+    stamps: the time and size of each file whose time or size the job asked for.
     """
 
     files: dict[str, str] = field(default_factory=dict)
@@ -126,12 +125,13 @@ class Inputs:
     variables: list[str] = field(default_factory=list)
     variables_digest: str = ""
     libraries: dict[str, str] = field(default_factory=dict)
+    stamps: dict[str, str] = field(default_factory=dict)
 
     def conflict_with(self, other: "Inputs") -> str | None:
         """A file that both jobs only read, and found different."""
         for name in sorted(self.files.keys() & other.files.keys()):
             states = {self.files[name], other.files[name]}
-            are_contents = not any(state.startswith((ABSENT, PRESENT, REWRITTEN, STAMPED)) for state in states)
+            are_contents = not any(state.startswith((ABSENT, PRESENT, REWRITTEN)) for state in states)
             if len(states) > 1 and are_contents and not name.endswith("/"):
                 return name
         return None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from optgap.hashing import content_digest, digest
 from optgap.loading.ownership import library_version
-from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, STAMPED, Inputs
+from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, Inputs
 
 _LONGEST_LIST = 80
 _SLOW_HASH_ROUNDS = 20_000
@@ -34,7 +34,7 @@ def stamp_of(path: str) -> str:
         status = Path(path).stat()
     except OSError:
         return ABSENT
-    return f"{STAMPED}{status.st_mtime_ns} {status.st_size}"
+    return f"{status.st_mtime_ns} {status.st_size}"
 
 
 def place_digest(working_folder: str, folders: Iterable[str]) -> str:
@@ -74,11 +74,12 @@ class Surroundings:
         for name, state in inputs.files.items():
             if not self._is_still(name, state.removeprefix(REWRITTEN)):
                 return f"{name} changed"
+        for name, stamp in inputs.stamps.items():
+            if stamp_of(name) != stamp:
+                return f"the time or size of {name} changed"
         return None
 
     def _is_still(self, file: str, state: str) -> bool:
         if state in (ABSENT, PRESENT):
             return presence_of(file) == state
-        if state.startswith(STAMPED):
-            return stamp_of(file) == state
         return self._state_of(file) == state

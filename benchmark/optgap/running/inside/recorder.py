@@ -20,7 +20,7 @@ import safetensors.numpy
 
 from optgap.loading.ownership import OPTGAP, PYTHON, file_of, library_version, owners
 from optgap.running.inside.inputs import presence_of, stamp_of, state_of, variables_digest
-from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, STAMPED, Inputs
+from optgap.storage.records import ABSENT, PRESENT, REWRITTEN, Inputs
 
 _SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
 _CACHE_SUFFIXES = (".pyc", ".nbi", ".nbc")
@@ -106,14 +106,23 @@ class Recorder:
         if not caller.is_importing and OPTGAP not in caller.libraries:
             self._note_path("listed", path or ".", lambda folder: state_of(folder + "/"))
 
+    def scanned(self, path: Any) -> None:
+        """An entry's `stat` can't be wrapped, so code that holds the entries counts as asking for all their stamps."""
+        self.listed(path)
+        caller = _caller(stop_at_import=True)
+        if not caller.libraries and caller.called == self._audit.__name__ and not isinstance(path, int):
+            folder = Path(os.fsdecode(path or "."))
+            for entry in folder.iterdir() if folder.is_dir() else ():
+                if entry.name != "__pycache__":
+                    self._note_path("stamped", entry, stamp_of)
+
     def _probed(self, path: Any, *_: Any) -> None:
         caller = _caller(stop_at_import=True)
         if caller.libraries:
             return
+        self._note_path("probed", path, presence_of)
         if caller.called in _ASKS_FOR_A_STAMP:
             self._note_path("stamped", path, stamp_of)
-        else:
-            self._note_path("probed", path, presence_of)
 
     def _looked_up(self, variables: Any, name: Any) -> None:
         name = os.fsdecode(name) if isinstance(name, bytes) else name
@@ -148,13 +157,16 @@ class Recorder:
             self._note_path("read", file, state_of)
         notes = [json.loads(line) for line in self._log.read_bytes().splitlines()]
         files = {self._relative(file): state for file, state in _files(notes).items()}
+        stamps = {self._relative(file): stamp for file, stamp in _stamps(notes).items()}
         names = {name for kind, name, _ in notes if kind == "variable"}
         versions = {name: str(library_version(name)) for name in sorted(libraries)}
         for each in earlier:
             files |= each.files
+            stamps |= each.stamps
             names.update(each.variables)
             versions |= each.libraries
-        return Inputs(files, place, sorted(names), variables_digest(sorted(names), _INHERITED_VARIABLES), versions)
+        values = variables_digest(sorted(names), _INHERITED_VARIABLES)
+        return Inputs(files, place, sorted(names), values, versions, stamps)
 
     def _relative(self, file: str) -> str:
         """Without the machine's own folders, which mean nothing elsewhere."""
@@ -171,7 +183,7 @@ class Recorder:
 _EVENTS = {
     "open": "opened",
     "os.listdir": "listed",
-    "os.scandir": "listed",
+    "os.scandir": "scanned",
     "sqlite3.connect": "read",
     "ctypes.dlopen": "read",
 }
@@ -186,7 +198,7 @@ def _files(notes: list[list[str]]) -> dict[str, str]:
             written.add(name)
         elif kind == "listed":
             files.setdefault(name + "/", state)
-        elif kind != "variable" and name not in written and _tells_more(kind, files.get(name, PRESENT)):
+        elif kind in ("read", "probed") and name not in written and files.get(name, PRESENT) == PRESENT:
             files[name] = state
     for name, state in list(files.items()):
         if state == ABSENT and presence_of(name) == PRESENT:  # it was made on the way, and a rerun would find it
@@ -196,9 +208,16 @@ def _files(notes: list[list[str]]) -> dict[str, str]:
     return files
 
 
-def _tells_more(kind: str, known: str) -> bool:
-    """A file's contents tell more than its stamp, and that more than its presence."""
-    return known == PRESENT or (kind == "read" and known.startswith(STAMPED))
+def _stamps(notes: list[list[str]]) -> dict[str, str]:
+    """Of the files that were there before the job wrote to them."""
+    stamps: dict[str, str] = {}
+    written: set[str] = set()
+    for kind, name, state in notes:
+        if kind == "wrote":
+            written.add(name)
+        elif kind == "stamped" and state != ABSENT and name not in written:
+            stamps.setdefault(name, state)
+    return stamps
 
 
 def loaded_code() -> tuple[set[str], list[str]]:
