@@ -55,3 +55,17 @@ def test_several_steps_are_summed_up_to_an_episodes_end_in_a_ring():
         zip(drawn.observations[:, 0], drawn.returns, drawn.discounts, drawn.next_observations[:, 0], strict=True)
     )
     assert found == {(3, 30 + 20, 0, 5), (4, 40, 0, 6), (5, 50 + 30, 0.25, 7), (6, 60 + 35, 0.25, 8)}
+
+
+def test_the_charge_for_a_starting_inventory_is_taken_off_first_rewards_and_off_no_other():
+    trainer = Trainer(Settings.of(SAC(envs=4)), optgap.make_task("execution-signal:steps=20"))
+    step = trainer.env.step
+    played = []
+    trainer.env.step = lambda action: played.append(step(action)) or played[-1]
+    for _ in range(3):
+        trainer.iterate(0)
+    taken_off = np.array([rewards for _, rewards, *_ in played]) - trainer.replay.rewards
+    follows_an_end = np.array([ended for _, _, ended, *_ in played])[:-1]
+    assert np.array_equal(taken_off[1:] != 0, follows_an_end)
+    assert taken_off[1:][follows_an_end] == pytest.approx(played[0][1][0])
+    assert played[0][1][0] < -50

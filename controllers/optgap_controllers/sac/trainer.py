@@ -15,6 +15,7 @@ from tianshou.algorithm.modelfree.sac import AutoAlpha, SACPolicy, correct_log_p
 from tianshou.algorithm.optim import TorchOptimizerFactory
 
 import optgap
+from optgap import Array
 from optgap_controllers.adam import FlatAdam, flatten
 from optgap_controllers.checkpoints import checkpointed, module_weights
 from optgap_controllers.sac.networks import Actor, Perceptron
@@ -68,6 +69,7 @@ class Trainer:
         capacity = min(settings.buffer, task.budget + STEPS_A_CHECK * settings.envs)
         self.replay = Replay(capacity, settings.envs, fields, actions, settings.n_step, settings.gamma)
         self.reward_unit = 0.0
+        self._opening_reward = 0.0
         self._optimisers: list[FlatAdam] = []
         adam = TorchOptimizerFactory(self._optimiser)
         self.algorithm = _Algorithm(
@@ -102,9 +104,19 @@ class Trainer:
                 action = self.algorithm.policy(SimpleNamespace(obs=torch.from_numpy(self._observations))).act.numpy()
         else:
             action = self.random.uniform(-1, 1, (self.settings.envs, len(self.task.action_scale)))
+        is_opening = np.equal(self.env.clock, 0)
         observations, rewards, ended, _, _ = self.env.step(action)
-        self.replay.add(self._observations, action, rewards, ended)
+        self.replay.add(self._observations, action, self._without_opening(rewards, is_opening), ended)
         self._observations = observations
+
+    def _without_opening(self, rewards: Array, is_opening: Array) -> Array:
+        """A game may charge for its start in the first reward, and that outlier would rule the critics' loss.
+
+        Every policy takes one first step, so a constant off its reward changes no choice.
+        """
+        if is_opening.any():
+            self._opening_reward = self._opening_reward or float(rewards[is_opening].mean())
+        return rewards - self._opening_reward * is_opening
 
     def update(self, transitions: Transitions) -> None:
         """The critics' target is r + γ (min of the target critics − temperature × log π) at the next draw."""
