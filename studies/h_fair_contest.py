@@ -20,5 +20,4 @@ study.table(
     "SAC after 1M transitions, with one update for each 64",
     with_intervals(study.run(TUNED_ON, ["sac", "sb3-sac"], budget=1e6)),
 )
-LONGER = ["heuristic", "ppo-ffnn", "ppo-ffnn:envs=512,minibatch=2048"]
-study.table("PPO after 4M transitions", with_intervals(study.run(TUNED_ON, LONGER)))
+study.table("PPO after 4M transitions", with_intervals(study.run(TUNED_ON, ["heuristic", "ppo-ffnn", "ppo-lstm"])))

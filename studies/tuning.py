@@ -7,7 +7,6 @@ with two more seeds. All of it is on the tune split, and with seeds from 1,000, 
 import argparse
 import json
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,62 +18,47 @@ from optgap_controllers.sac.controller import SAC
 
 GAMES = ("execution-signal", "market-making", "portfolio", "regulator", "broker-full-xi100")
 FIRST_SEED = 1_000
+TRIALS = 12
+RANDOM_TRIALS = 4
 FINALISTS = 3
 FINAL_SEEDS = 2
 PATHS = 250
 GOOD_ENOUGH = 0.3  # of the rule of thumb's regret: gains below this count for little, so no one game can win it
 
 Options = dict[str, Any]
+Space = dict[str, list[Any]]
 
-
-def ppo_options(trial: optuna.Trial) -> Options:
-    choice = trial.suggest_categorical
-    envs, rollout_steps = map(int, choice("rollout", ["64 128", "64 256", "128 64", "128 128"]).split())
-    return {
-        "envs": envs,
-        "rollout_steps": rollout_steps,
-        "epochs": trial.suggest_int("epochs", 3, 5),
-        "minibatch": choice("minibatch", [256, 512, 1024]),
-        "learning_rate": choice("learning_rate", [7e-4, 1e-3, 1.5e-3, 2e-3, 3e-3]),
-        "exploration": choice("exploration", [1.0, 1.5, 2.0]),
-        "final_exploration": None,
-        "gamma": choice("gamma", [0.997, 1.0]),
-        "gae_lambda": choice("gae_lambda", [0.5, 0.7, 0.8, 0.9]),
-        "critic_lambda": choice("critic_lambda", [0.97, 1.0]),
-        "clip": choice("clip", [0.1, 0.2]),
-        "time_inputs": choice("time_inputs", [False, True]),
-    }
-
-
-def lstm_options(trial: optuna.Trial) -> Options:
-    """An LSTM needs smaller steps, and its minibatches are made of whole chunks."""
-    options = ppo_options(trial)
-    return options | {
-        "network": "lstm+ffnn",
-        "chunk_steps": trial.suggest_categorical("chunk_steps", [4, 8, 16]),
-        "minibatch": 2 * options["minibatch"],
-        "learning_rate": 2 / 3 * options["learning_rate"],
-    }
-
-
-def sac_options(trial: optuna.Trial) -> Options:
-    choice = trial.suggest_categorical
-    return {
-        "learning_rate": choice("learning_rate", [1e-3, 2e-3, 3e-3]),
-        "buffer": choice("buffer", [30_000, 100_000, 1_000_000]),
-        "gamma": choice("gamma", [0.98, 0.99, 0.997]),
-        "n_step": choice("n_step", [1, 3, 8]),
-        "tau": choice("tau", [0.005, 0.02, 0.05]),
-        "reward_scale": choice("reward_scale", [0.03, 0.1, 0.3]),
-        "temperature": choice("temperature", [0.003, 0.02, 0.1]),
-        "target_entropy": choice("target_entropy", [-1.5, -1.0, -0.5, 0.0]),
-    }
-
-
-LEARNERS: dict[str, tuple[type[optgap.Controller], Callable[[optuna.Trial], Options]]] = {
-    "ppo-ffnn": (FeedForwardPPO, ppo_options),
-    "ppo-lstm": (RecurrentPPO, lstm_options),
-    "sac": (SAC, sac_options),
+# The first value of each option is the first guess, which is the first trial.
+PPO_SPACE: Space = {
+    "epochs": [5, 4],
+    "minibatch": [512, 1024],
+    "learning_rate": [1.5e-3, 1e-3, 2e-3],
+    "gamma": [0.997, 1.0],
+    "gae_lambda": [0.7, 0.6, 0.8],
+    "reward_scale": [1.0, 0.3, 0.1],
+    "time_inputs": [False, True],
+}
+LSTM_SPACE: Space = PPO_SPACE | {
+    "epochs": [4, 5],
+    "learning_rate": [1e-3, 7e-4, 1.5e-3],
+    "gae_lambda": [0.8, 0.6, 0.7],
+    "reward_scale": [0.3, 1.0, 0.1],
+    "time_inputs": [True, False],
+}
+# With a shorter discount than these, SAC sells an inventory too early.
+SAC_SPACE: Space = {
+    "gamma": [1.0, 0.999],
+    "n_step": [3, 2, 5],
+    "buffer": [200_000, 30_000, 100_000],
+    "learning_rate": [3e-3, 2e-3],
+    "tau": [0.02, 0.05],
+    "reward_scale": [0.1, 0.3],
+    "temperature": [0.003, 0.02],
+}
+LEARNERS: dict[str, tuple[type[optgap.Controller], Space]] = {
+    "ppo-ffnn": (FeedForwardPPO, PPO_SPACE),
+    "ppo-lstm": (RecurrentPPO, LSTM_SPACE),
+    "sac": (SAC, SAC_SPACE),
 }
 
 
@@ -102,15 +86,16 @@ class Search:
 
     def best(self, trials: int) -> Options:
         def objective(trial: optuna.Trial) -> float:
-            trial.set_user_attr("options", options := self.space(trial))
+            options = {name: trial.suggest_categorical(name, values) for name, values in self.space.items()}
             return self.loss(options, FIRST_SEED + trial.number)
 
-        study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
+        study = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=0))
+        study.enqueue_trial({name: values[0] for name, values in self.space.items()})
         study.optimize(objective, trials)
         finalists = sorted(study.trials, key=lambda trial: trial.value)[:FINALISTS]
         seeds = range(FIRST_SEED + trials, FIRST_SEED + trials + FINAL_SEEDS)
-        totals = [trial.value + sum(self.loss(trial.user_attrs["options"], s) for s in seeds) for trial in finalists]
-        return finalists[int(np.argmin(totals))].user_attrs["options"]
+        totals = [trial.value + sum(self.loss(trial.params, s) for s in seeds) for trial in finalists]
+        return finalists[int(np.argmin(totals))].params
 
 
 if __name__ == "__main__":
@@ -120,4 +105,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     search = Search(arguments.learner, list(GAMES[:1] if arguments.fast else GAMES), 5e3 if arguments.fast else 1e6)
-    print(json.dumps({"best": search.best(trials=2 if arguments.fast else 30)}))
+    print(json.dumps({"best": search.best(trials=2 if arguments.fast else TRIALS)}))

@@ -1,7 +1,7 @@
 """The options that several learners have, and the way from a controller's options to its trainer's settings."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from annotated_types import Ge, Le
 
@@ -19,5 +19,5 @@ class FromOptions:
     """A record of settings. Trainers take one, and so know no controller class."""
 
     @classmethod
-    def of(cls, controller: object) -> Self:
-        return cls(**{field.name: getattr(controller, field.name) for field in fields(cls)})
+    def of(cls, controller: object, **resolved: Any) -> Self:
+        return cls(**{field.name: getattr(controller, field.name) for field in fields(cls)} | resolved)

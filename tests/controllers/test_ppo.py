@@ -22,7 +22,7 @@ from support.torch_networks import torch_layers
 
 
 def trainer_and_rollout(controller, task):
-    trainer = Trainer(PPOSettings.of(controller), task)
+    trainer = Trainer(PPOSettings.of(controller, **controller.batches(task.budget)), task)
     return trainer, trainer.collector.collect(trainer.exploration.deviation(0))
 
 
@@ -121,3 +121,19 @@ def test_the_critic_can_learn_whole_returns_while_the_advantage_looks_one_step_a
     ((_, (_, _, _, returns)),) = trainer.minibatches(rollout).shuffled(50)
     to_come = rollout.rewards[::-1, 0].cumsum()
     assert np.sort(returns) * trainer.agent.value_unit == pytest.approx(np.sort(to_come), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("budget", "options", "rollout_steps", "minibatch"),
+    [
+        (2e5, {}, 64, 512),
+        (4e6, {}, 256, 2048),
+        (1e9, {}, 1024, 8192),
+        (4e6, {"rollout_steps": 8}, 8, 2048),
+        (1e9, {"envs": 8192}, 256, 2048),
+    ],
+)
+def test_batches_that_are_not_given_grow_with_the_budget(budget, options, rollout_steps, minibatch, monkeypatch):
+    monkeypatch.setattr("optgap_controllers.neural.ppo.train", lambda settings, task: settings)
+    settings = learners.FeedForwardPPO(**options).fit(optgap.make_task(SMALL, budget=budget))
+    assert (settings.rollout_steps, settings.minibatch) == (rollout_steps, minibatch)

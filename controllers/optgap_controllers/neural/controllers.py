@@ -13,6 +13,10 @@ from optgap_controllers.options import Hidden, Share, Validations
 from optgap_controllers.tracking import missing, state_count
 
 _LARGEST_ROLLOUT = 2**21
+_TUNED_BUDGET = 1_000_000
+_TUNED_ROLLOUT_STEPS = 64
+_TUNED_MINIBATCH = 512
+_MOST_GROWTH = 16
 _MOST_STATES = 64
 _SECONDS_A_PASS = {"ffnn": 0.6e-6, "lstm": 2e-6, "lstm+ffnn": 2.5e-6, "linear": 0.8e-6}  # over one transition
 
@@ -32,10 +36,15 @@ class Neural(optgap.Controller):
     time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
     drop: Annotated[tuple[str, ...], "fields to hide from the networks, as in drop=[price]"] = ()
     envs: Annotated[Count, Le(8192), "the environments played side by side"] = 256
-    rollout_steps: Annotated[Count, "the steps of each environment between updates"] = 64
+    rollout_steps: Annotated[
+        Count | None, "the steps of each environment between updates; none gives 64 for each 1M of budget, 64 to 1,024"
+    ] = 64
     chunk_steps: Annotated[Count, "the steps through which an LSTM is trained at a time"] = 16
     epochs: Annotated[Count, "the passes over each rollout"] = 2
-    minibatch: Annotated[int, Ge(2), "the transitions in one gradient step"] = 4096
+    minibatch: Annotated[
+        Annotated[int, Ge(2)] | None,
+        "the transitions in one gradient step; none gives 512 for each 1M of budget, 512 to 8,192",
+    ] = 4096
     learning_rate: Annotated[Positive, "Adam's at the start; it falls linearly to 0"] = 3e-3
     exploration: Annotated[Positive, "the deviation of the action's noise at the start, in action scales"] = 3.0
     final_exploration: Annotated[
@@ -45,8 +54,17 @@ class Neural(optgap.Controller):
 
     def __init__(self, **options: object) -> None:
         super().__init__(**options)
-        if not 2 <= self.envs * self.rollout_steps <= _LARGEST_ROLLOUT:
+        if not 2 <= self.envs * (self.rollout_steps or _TUNED_ROLLOUT_STEPS) <= _LARGEST_ROLLOUT:
             raise optgap.InputError(f"envs × rollout_steps must be from 2 to {_LARGEST_ROLLOUT:,}")
+
+    def batches(self, budget: int) -> dict[str, int]:
+        """A larger budget buys less noise in each update, since more updates of the same size gain nothing."""
+        growth = min(budget // _TUNED_BUDGET, _MOST_GROWTH, _LARGEST_ROLLOUT // (self.envs * _TUNED_ROLLOUT_STEPS))
+        growth = max(growth, 1)
+        return {
+            "rollout_steps": self.rollout_steps or growth * _TUNED_ROLLOUT_STEPS,
+            "minibatch": self.minibatch or growth * _TUNED_MINIBATCH,
+        }
 
     @property
     def has_critic(self) -> bool:
@@ -62,7 +80,7 @@ class Neural(optgap.Controller):
     def load(self, task: optgap.Task) -> optgap.Policy:
         from optgap_controllers.neural.agent import restored_agent
 
-        return restored_agent(Settings.of(self), task)
+        return restored_agent(Settings.of(self, **self.batches(task.budget)), task)
 
     def expected_seconds(self, budget: int) -> float:
         return 1 + budget * (1 + self.epochs) * _SECONDS_A_PASS[self.network]
@@ -99,7 +117,7 @@ class PPO(Neural):
     def fit(self, task: optgap.Task) -> optgap.Policy:
         from optgap_controllers.neural.ppo import train
 
-        return train(PPOSettings.of(self), task)
+        return train(PPOSettings.of(self, **self.batches(task.budget)), task)
 
 
 class FeedForwardPPO(PPO):
@@ -108,13 +126,14 @@ class FeedForwardPPO(PPO):
     name = "ppo-ffnn"
     time_inputs = False
     envs = 128
+    rollout_steps = None
     epochs = 5
-    minibatch = 512
-    learning_rate = 1.5e-3
+    minibatch = None
+    learning_rate = 2e-3
     exploration = 1.0
     final_exploration = None
     gamma = 0.997
-    gae_lambda = 0.7
+    gae_lambda = 0.8
     critic_lambda = 1.0
 
 
@@ -123,9 +142,9 @@ class RecurrentPPO(FeedForwardPPO):
 
     name = "ppo-lstm"
     network = "lstm+ffnn"
-    time_inputs = True
     epochs = 4
-    learning_rate = 1.33e-3
+    learning_rate = 1e-3
+    reward_scale = 0.1
 
 
 class ShapedPPO(PPO):
@@ -206,7 +225,7 @@ class Supervised(Neural):
     def fit(self, task: optgap.Task) -> optgap.Policy:
         from optgap_controllers.neural.supervised import train
 
-        return train(Settings.of(self), task)
+        return train(Settings.of(self, **self.batches(task.budget)), task)
 
 
 class RecurrentSupervised(Supervised):

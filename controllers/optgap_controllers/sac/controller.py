@@ -24,13 +24,13 @@ class SAC(optgap.Controller):
     envs: Annotated[Count, Le(8192), "the environments played side by side"] = 64
     updates: Annotated[Count, Le(10_000), "the gradient steps after each step of all environments"] = 1
     minibatch: Annotated[int, Ge(2), Le(2**16), "the transitions in one gradient step"] = 256
-    buffer: Annotated[Count, Le(10**7), "the most transitions kept for replay"] = 30_000
+    buffer: Annotated[Count, Le(10**7), "the most transitions kept for replay"] = 100_000
     learning_rate: Annotated[Positive, "Adam's at the start; it falls linearly to 0"] = 3e-3
-    gamma: Annotated[Share, "the discount of a step, in training"] = 0.98
-    n_step: Annotated[Count, Le(256), "the rewards summed before the critics' estimate takes over"] = 1
-    reward_scale: Annotated[Positive, "the mean size to which the first, random rewards are scaled"] = 0.03
+    gamma: Annotated[Share, "the discount of a step, in training"] = 0.999
+    n_step: Annotated[Count, Le(256), "the rewards summed before the critics' estimate takes over"] = 3
+    reward_scale: Annotated[Positive, "the mean size to which the first, random rewards are scaled"] = 0.3
     tau: Annotated[float, Gt(0), Le(1), "the share by which the target critics follow at each update"] = 0.02
-    temperature: Annotated[Positive, "the entropy's weight at the start, beside the scaled rewards"] = 0.003
+    temperature: Annotated[Positive, "the entropy's weight at the start, beside the scaled rewards"] = 0.02
     target_entropy: Annotated[float, Ge(-10), Le(0.6), "for each action, in nats; the temperature adapts to it"] = 0.0
     validations: Validations = None
 
