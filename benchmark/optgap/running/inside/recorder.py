@@ -156,8 +156,9 @@ class Recorder:
         for file in modules:  # such as a compiled one, which Python does not open itself
             self._note_path("read", file, state_of)
         notes = [json.loads(line) for line in self._log.read_bytes().splitlines()]
-        files = {self._relative(file): state for file, state in _files(notes).items()}
-        stamps = {self._relative(file): stamp for file, stamp in _stamps(notes).items()}
+        files, stamps = _files_and_stamps(notes)
+        files = {self._relative(file): state for file, state in files.items()}
+        stamps = {self._relative(file): stamp for file, stamp in stamps.items()}
         names = {name for kind, name, _ in notes if kind == "variable"}
         versions = {name: str(library_version(name)) for name in sorted(libraries)}
         for each in earlier:
@@ -189,9 +190,10 @@ _EVENTS = {
 }
 
 
-def _files(notes: list[list[str]]) -> dict[str, str]:
-    """Each input's state when the job first met it. What the job wrote before reading it is no input."""
+def _files_and_stamps(notes: list[list[str]]) -> tuple[dict[str, str], dict[str, str]]:
+    """Each input's state and stamp when the job first met it. What the job wrote before reading it is no input."""
     files: dict[str, str] = {}
+    stamps: dict[str, str] = {}
     written: set[str] = set()
     for kind, name, state in notes:
         if kind == "wrote":
@@ -200,24 +202,14 @@ def _files(notes: list[list[str]]) -> dict[str, str]:
             files.setdefault(name + "/", state)
         elif kind in ("read", "probed") and name not in written and files.get(name, PRESENT) == PRESENT:
             files[name] = state
+        elif kind == "stamped" and name not in written and state != ABSENT:
+            stamps.setdefault(name, state)
     for name, state in list(files.items()):
         if state == ABSENT and presence_of(name) == PRESENT:  # it was made on the way, and a rerun would find it
             files[name] = REWRITTEN + state_of(name) if Path(name).is_file() else PRESENT
         elif name in written and state not in (ABSENT, PRESENT):
             files[name] = REWRITTEN + state
-    return files
-
-
-def _stamps(notes: list[list[str]]) -> dict[str, str]:
-    """Of the files that were there before the job wrote to them."""
-    stamps: dict[str, str] = {}
-    written: set[str] = set()
-    for kind, name, state in notes:
-        if kind == "wrote":
-            written.add(name)
-        elif kind == "stamped" and state != ABSENT and name not in written:
-            stamps.setdefault(name, state)
-    return stamps
+    return files, stamps
 
 
 def loaded_code() -> tuple[set[str], list[str]]:
