@@ -25,8 +25,8 @@ FINAL_SEEDS = 2
 PATHS = 250
 GOOD_ENOUGH = 0.3  # of the rule of thumb's regret: gains below this count for little, so no one game can win it
 
-Options = dict[str, Any]
-Space = dict[str, list[Any]]
+type Options = dict[str, Any]
+type Space = dict[str, list[Any]]
 
 # The first value of each option is the first guess, which is the first trial.
 PPO_SPACE: Space = {

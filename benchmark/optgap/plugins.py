@@ -1,16 +1,10 @@
 """The two kinds of plugin."""
 
-from __future__ import annotations
-
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+import optgap  # whose names load on first use: listing the plugins must not load the simulator
 from optgap.contracts.options import Configurable
-
-if TYPE_CHECKING:  # listing the plugins must not load the simulator
-    from optgap.contracts.game import Game
-    from optgap.contracts.observation import Policy
-    from optgap.simulation.task import Task
 
 _TRANSITIONS_A_SECOND = 200_000
 
@@ -22,12 +16,12 @@ class Scenario(Configurable):
         **options: values for the options.
     """
 
-    def build(self) -> Game:
+    def build(self) -> optgap.Game:
         """Make and solve the game. Raise ValueError, saying what to change, if it is ill-posed."""
         raise NotImplementedError(f"{type(self).__name__} needs a build(self) method that returns a Game")
 
     @cached_property
-    def game(self) -> Game:
+    def game(self) -> optgap.Game:
         """What `build` gives, built once."""
         return self.build()
 
@@ -48,11 +42,11 @@ class Controller(Configurable):
     training_modules: ClassVar[tuple[str, ...]] = ()
     """For the built-in learners: modules that a worker imports once, before it forks their jobs."""
 
-    def fit(self, task: Task) -> Policy:
+    def fit(self, task: optgap.Task) -> optgap.Policy:
         """Return the policy to score, having learned from the `task` or not."""
         raise NotImplementedError(f"{type(self).__name__} needs a fit(self, task) that returns a policy")
 
-    def load(self, task: Task) -> Policy:
+    def load(self, task: optgap.Task) -> optgap.Policy:
         """Rebuild the fitted policy from the files that `fit` left in the `task`'s directory."""
         raise NotImplementedError
 

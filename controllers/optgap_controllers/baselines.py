@@ -1,7 +1,5 @@
 """The controllers that learn nothing."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 import numpy as np

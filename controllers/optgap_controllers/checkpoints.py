@@ -15,7 +15,7 @@ _TRANSITIONS_A_ROUND = 62_500
 _FEWEST_ROUNDS = 2
 _MOST_ROUNDS = 16
 
-Weights = dict[str, Array]
+type Weights = dict[str, Array]
 
 
 def checkpointed(

@@ -7,9 +7,9 @@ from annotated_types import Ge, Le
 
 from optgap import Count
 
-Share = Annotated[float, Ge(0), Le(1)]
-Hidden = Annotated[Count, Le(4096), "the units of a layer"]
-Validations = Annotated[
+type Share = Annotated[float, Ge(0), Le(1)]
+type Hidden = Annotated[Count, Le(4096), "the units of a layer"]
+type Validations = Annotated[
     Annotated[Count, Le(199)] | None, "the rounds after the first; none gives one for each 62,500 transitions, 2 to 16"
 ]
 

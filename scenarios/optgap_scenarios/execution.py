@@ -1,7 +1,5 @@
 """Optimal execution: the broker's market with no clients and an inventory to sell. See docs/games/execution.md."""
 
-from __future__ import annotations
-
 import math
 from typing import Annotated, Literal
 

@@ -1,7 +1,5 @@
 """Gârleanu and Pedersen's dynamic portfolio, over a finite horizon. See docs/games/portfolio.md."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import numpy as np
@@ -10,7 +8,7 @@ from annotated_types import Ge, Gt, Le, Lt
 import optgap
 from optgap import Count, NonNegative, Positive
 
-Decay = Annotated[float, Ge(0), Le(1)]
+type Decay = Annotated[float, Ge(0), Le(1)]
 _RULE_OF_THUMB_SHARE = 0.1  # of the way to the Markowitz portfolio, in each step
 _SINGULAR = 1e-9
 

@@ -1,7 +1,5 @@
 """The unstable regulator of Dean, Mania, Matni, Recht and Tu. See docs/games/regulator.md."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 import numpy as np

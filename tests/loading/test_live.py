@@ -129,3 +129,48 @@ class Pooled(optgap.Controller):
 print(optgap.run(scenarios="{SMALL}", controllers=Pooled, paths=5, timeout=60).rows.cube[0])
 """
     assert float(command(sys.executable, "-c", cell).stdout) == 8
+
+
+def test_lazy_annotations_and_type_statements_work_in_a_notebook():
+    cell = """
+import dataclasses, numpy as np, optgap
+from optgap.contracts.options import meanings
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+if TYPE_CHECKING:
+    from torch import Tensor
+type Rate = Annotated[optgap.Positive, "a rate"]
+type Sizes = list[int]
+type Tree = list[Tree]
+
+@dataclasses.dataclass
+class Memory:
+    last: Tensor | None = None
+    tree: Tree = ()
+
+class Lazy(optgap.Controller):
+    name = "lazy"
+    seeded = False
+    shared: ClassVar[Tensor]
+    _network: Tensor
+    rate: Rate = 1.0
+    sizes: Sizes = [1]
+    mode: Later = "a"
+
+    def fit(self, task: Tensor) -> Tensor:
+        task.report(total=self.rate + sum(self.sizes) + len(Memory().tree) + 100 * (self.mode == "b"))
+        return task.idle
+
+class Plant(optgap.Scenario):
+    name = "plant"
+
+    def build(self):
+        class Local(optgap.LinearQuadraticGame):
+            def metrics(self, final_state: Tensor, action_error: Tensor): return {}
+        return Local(states=["x"], steps=2, dynamics=[[1, 1]], reward=-np.eye(2))
+
+Later = Literal["a", "b"]
+rows = optgap.run(scenarios=Plant, controllers=[Lazy, Lazy(rate="2e0", sizes="[1,2e1]", mode="B")], paths=5).rows
+print(*sorted(rows.total), meanings(Lazy)["rate"])
+"""
+    printed = command(sys.executable, "-c", cell).stdout
+    assert printed == "2.0 123.0 a rate\n"

@@ -57,23 +57,23 @@ def play_vector(envs):
     envs.reset()
     return [envs.step(np.zeros((2, 1)))[0][:, 4] for _ in range(10)][-1]
 
+class Episodes:
+    def __init__(self, task): self.task = task
+    def __len__(self): return 2
+    def __getitem__(self, index): return play(self.task.env())
+
 def loader(task):
     import torch
+    return [batch.item() for batch in torch.utils.data.DataLoader(Episodes(task), num_workers=2)]
 
-    class Episodes(torch.utils.data.Dataset):
-        __len__ = lambda self: 2
-        __getitem__ = lambda self, index: play(task.env())
-
-    return [batch.item() for batch in torch.utils.data.DataLoader(Episodes(), num_workers=2)]
-
-def made(task):
+def play_made(_):
     import optgap.gym
-    return [play(gymnasium.make("optgap/broker-full-xi100-v0", steps=50)) for _ in range(2)]
+    return play(gymnasium.make("optgap/broker-full-xi100-v0", steps=50))
 
 def in_pool(method):
     def way(task):
         with multiprocessing.get_context(method).Pool(2) as pool:
-            return pool.map(play, [task.env()] * 2, 1)
+            return [pool.apply(play, [task.env()]), pool.apply(play_made, [0])]
     return way
 
 def subproc(task):
@@ -83,11 +83,12 @@ def subproc(task):
 WAYS = {
     "forked": in_pool("fork"),
     "spawned": in_pool("spawn"),
+    "served": in_pool("forkserver"),
     "executor": lambda task: list(concurrent.futures.ProcessPoolExecutor(2).map(play, [task.env()] * 2)),
     "pickled": lambda task: [play(pickle.loads(kept)) for kept in [pickle.dumps(task.env())] * 2],
     "asynchronous": lambda task: play_vector(gymnasium.vector.AsyncVectorEnv([task.env] * 2)),
     "loader": loader,
-    "made": made,
+    "made": lambda task: [play_made(n) for n in range(2)],
     "subproc": subproc,
 }
 
@@ -99,16 +100,17 @@ class Steps(optgap.Controller):
         task.report(distinct=len(set(WAYS[self.way](task))))
         return task.idle
 
+def overrun(task):
+    envs = task.vector_env(20_000)
+    envs.reset()
+    envs.step(np.zeros(20_000))
+
 class Overruns(optgap.Controller):
     name = "overruns"
+    method: str
 
     def fit(self, task):
-        def work():
-            envs = task.vector_env(20_000)
-            envs.reset()
-            envs.step(np.zeros(20_000))
-
-        child = multiprocessing.Process(target=work)
+        child = multiprocessing.get_context(self.method).Process(target=overrun, args=[task])
         child.start()
         child.join()
         return task.idle
@@ -116,14 +118,14 @@ class Overruns(optgap.Controller):
 
 
 def test_ordinary_parallel_code_works_and_all_its_steps_count(tmp_path):
-    ways = ["forked", "spawned", "executor", "pickled", "asynchronous", "loader", "made", "subproc"]
+    ways = ["forked", "spawned", "served", "executor", "pickled", "asynchronous", "loader", "made", "subproc"]
     flags = [word for way in ways for word in ("-c", f"steps:way={way}")]
+    overruns = [f"overruns:method={method}" for method in ("fork", "spawn", "forkserver")]
+    flags += [f"--controller={spec}" for spec in overruns]
     cli(
         "run",
         *ON_SMALL,
         *flags,
-        "-c",
-        "overruns",
         *plugin(STEPPERS),
         "--seeds",
         1,
@@ -134,7 +136,8 @@ def test_ordinary_parallel_code_works_and_all_its_steps_count(tmp_path):
         status=1,
     )
     board = rows()
-    assert "budget of 1,000" in board.pop("overruns")["reason"]
+    for spec in overruns:
+        assert "budget of 1,000" in board.pop(spec)["reason"]
     found = {name: (row["reason"], row["transitions"], row["distinct"]) for name, row in board.items()}
     assert found == dict.fromkeys(board, (None, 20, 2))
     assert not processes_in(tmp_path)

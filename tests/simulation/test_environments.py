@@ -41,7 +41,7 @@ def test_the_vector_environment_is_gymnasiums_own_vector_of_single_ones():
     assert np.array_equal(ours.reset(seed=1)[0], theirs.reset(seed=1)[0])
     for step in range(120):
         own, other = (env.step(np.array([[150.0 * np.sin(step)]])) for env in (ours, theirs))
-        assert all(map(np.array_equal, own[:4], other[:4]))
+        assert all(map(np.array_equal, own[:4], other[:4], strict=True))
         assert own[4].keys() == other[4].keys()
         assert own[2][0] == (step % 50 == 49)
         if own[2][0]:

@@ -13,7 +13,7 @@ from optgap.errors import InputError
 from optgap.storage.records import usual_split
 from optgap.storage.store import Store
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 COLUMNS = (
     *("scenario", "controller", "access", "status", "reason", "rank", "seeds", "paths", "transitions"),
     *("optimum", "floor", "regret", "regret_low", "regret_high", "regret_median"),

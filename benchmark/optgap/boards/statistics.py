@@ -26,10 +26,10 @@ class Margin:
     below: float = 0.0
     above: float = 0.0
 
-    def __neg__(self) -> "Margin":
+    def __neg__(self) -> Margin:
         return Margin(self.above, self.below)
 
-    def __add__(self, other: "Margin") -> "Margin":
+    def __add__(self, other: Margin) -> Margin:
         return Margin(math.hypot(self.below, other.below), math.hypot(self.above, other.above))
 
 
@@ -42,7 +42,7 @@ class Interval:
     paths: Margin = Margin()
     rare: Margin = Margin()
 
-    def __neg__(self) -> "Interval":
+    def __neg__(self) -> Interval:
         return Interval(-self.mean, -self.seeds, -self.paths, -self.rare)
 
     @property
@@ -90,10 +90,10 @@ class PathValues:
     def is_stressed(self) -> bool:
         return len(self.weights) > self.plain
 
-    def without_stress(self) -> "PathValues":
+    def without_stress(self) -> PathValues:
         return replace(self, values=self.values[:, : self.plain], weights=np.full(self.plain, 1 / self.plain))
 
-    def less(self, other: "PathValues") -> "PathValues":
+    def less(self, other: PathValues) -> PathValues:
         """The difference path by path, of the means over the seeds."""
         return PathValues((self.by_path - other.by_path)[None], self.weights, self.plain)
 

@@ -3,7 +3,7 @@
 import types
 from decimal import Decimal, InvalidOperation
 from functools import cache
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAliasType, Union, get_args, get_origin
 
 from optgap.contracts.specs import parse_spec, plain_value, split_outside_brackets
 from optgap.errors import InputError
@@ -25,6 +25,11 @@ def convert(value: Any, annotation: Any, what: str) -> Any:
     raise InputError(f"{what} can't be {value!r}: {problem}")
 
 
+def unaliased(annotation: Any) -> Any:
+    """What the name of a `type` statement stands for."""
+    return unaliased(annotation.__value__) if isinstance(annotation, TypeAliasType) else annotation
+
+
 @cache
 def _adapter(annotation: Any) -> Any:
     import pydantic
@@ -34,13 +39,14 @@ def _adapter(annotation: Any) -> Any:
 
 def _as_meant(value: Any, annotation: Any) -> Any:
     """Read the spellings that pydantic doesn't (4e6, [a,b], none, FULL), and refuse two that it does (nan, true)."""
+    annotation = unaliased(annotation)
     origin = get_origin(annotation) or annotation
     arguments = get_args(annotation)
     if isinstance(value, str):
         value = value.strip()
     if origin is Annotated:
         return _as_meant(value, arguments[0])
-    if origin in (Union, types.UnionType):
+    if origin is Union:
         return _optional(value, arguments)
     if origin in (tuple, list):
         return _sequence(value, arguments)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
-Step: TypeAlias = int | NDArray[np.int64]
+type Array = NDArray[Any]
+type Step = int | NDArray[np.int64]
 """A step's index from 0: one for the batch, or one for each path where clocks are staggered."""
 
 _SHORTCUTS = {
@@ -78,7 +78,7 @@ class Game:
     """The field that a report draws beside the action; by default the first."""
     rewards: Mapping[str, Callable[[Step, Array, Array], Array]] = MappingProxyType({})
     """Other training rewards by name, as functions of (step, state, action). Scoring ignores them."""
-    nominal: "Game | None" = None
+    nominal: Game | None = None
     """The model that controllers believe in, where it is not the truth. It has the same state and noise."""
 
     def start(self, noise: Array) -> Array:
@@ -187,7 +187,7 @@ class Game:
         return getattr(self, shortcut)
 
     @property
-    def model(self) -> "Game":
+    def model(self) -> Game:
         """The game as controllers believe it to be."""
         return self.nominal or self
 

@@ -1,7 +1,7 @@
 """What a policy is given, and the check on what it gives back."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Observation:
         return self._state.copy(order="K")
 
 
-Policy: TypeAlias = Callable[[Observation], Any]
+type Policy = Callable[[Observation], Any]
 """Maps a batch of observations to actions. With memory, it also has `reset(paths)`."""
 
 

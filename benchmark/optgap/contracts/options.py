@@ -1,27 +1,31 @@
 """How a class declares its options: `rate: Annotated[Positive, "what it means, and its unit"] = 20.0`."""
 
+import annotationlib
 import dataclasses
 import inspect
 import math
+import re
+import sys
 import typing
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any, ClassVar, get_args, get_origin
 
 from annotated_types import Ge, Gt, Le, Lt
 
 from optgap import limits
-from optgap.contracts.conversion import convert
+from optgap.contracts.conversion import convert, unaliased
 from optgap.contracts.specs import format_value, plain_value
 from optgap.errors import InputError
 from optgap.wording import resolve
 
-Positive = Annotated[float, Gt(0), Lt(math.inf)]
-NonNegative = Annotated[float, Ge(0), Lt(math.inf)]
-Count = Annotated[int, Ge(1)]
-Steps = Annotated[int, Ge(1), Le(limits.STEPS)]
+type Positive = Annotated[float, Gt(0), Lt(math.inf)]
+type NonNegative = Annotated[float, Ge(0), Lt(math.inf)]
+type Count = Annotated[int, Ge(1)]
+type Steps = Annotated[int, Ge(1), Le(limits.STEPS)]
 
 RESERVED = ("name", "access", "seeded", "pretrained")
 _OPTIONS_HEADING = "\n\nOptions:\n"
@@ -59,25 +63,48 @@ def description(cls: type) -> str:
 
 @cache
 def option_types(cls: Any) -> dict[str, Any]:
-    """Each option's annotation."""
+    """Each option's annotation. The class's other annotations may name what only a type checker imports."""
+    written = {name: (hint, base) for base in reversed(cls.__mro__) for name, hint in written_annotations(base).items()}
     try:
-        hints = typing.get_type_hints(cls, include_extras=True)
+        return {
+            name: evaluated(hint, base)
+            for name, (hint, base) in written.items()
+            if name not in RESERVED and not name.startswith("_") and not _is_class_variable(hint)
+        }
     except NameError as error:
         raise InputError(f"an annotation of {cls.__name__} can't be read: {error}") from None
-    return {
-        name: hint
-        for name, hint in hints.items()
-        if name not in RESERVED and not name.startswith("_") and ClassVar not in (hint, get_origin(hint))
-    }
+
+
+def written_annotations(owner: Any) -> dict[str, Any]:
+    """A class's or a function's own, in which a name that is not defined stays a reference."""
+    return annotationlib.get_annotations(owner, format=annotationlib.Format.FORWARDREF)
+
+
+def _is_class_variable(hint: Any) -> bool:
+    if isinstance(hint, str):
+        return bool(re.match(r"(\w+\.)?ClassVar\b", hint))
+    return ClassVar in (hint, get_origin(hint))
+
+
+def evaluated(hint: Any, owner: type) -> Any:
+    """An annotation of this class, with no text or reference left in it."""
+    holder = SimpleNamespace(__annotations__={"hint": hint})
+    module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+    # The module's names come before the class's, where an option's default may hide its type: `date: date`.
+    return typing.get_type_hints(holder, dict(vars(owner)), module, include_extras=True)["hint"]
 
 
 def meanings(cls: Any) -> dict[str, str]:
     """What each option means: the last text in its annotation."""
-    found = {}
-    for name, hint in option_types(cls).items():
-        texts = [note for note in getattr(hint, "__metadata__", ()) if isinstance(note, str)]
-        found[name] = texts[-1] if texts else ""
-    return found
+    return {name: _meaning(hint) for name, hint in option_types(cls).items()}
+
+
+def _meaning(hint: Any) -> str:
+    hint = unaliased(hint)
+    if get_origin(hint) is not Annotated:
+        return ""
+    kind, *notes = get_args(hint)
+    return next((note for note in reversed(notes) if isinstance(note, str)), None) or _meaning(kind)
 
 
 def given_options(instance: Any) -> dict[str, Any]:
@@ -105,6 +132,7 @@ def defaults(cls: Any) -> dict[str, Any]:
 
 
 def _holds_path(annotation: Any) -> bool:
+    annotation = unaliased(annotation)
     return annotation is Path or any(map(_holds_path, get_args(annotation)))
 
 

@@ -172,7 +172,7 @@ def main() -> None:
         status = _fail(error.format_message(), _BAD_INPUT)
     except OSError as error:
         status = _fail(f"{error.strerror}: {error.filename!r}. Finished jobs are kept; mend it and run again", _FAILED)
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         status = _INTERRUPTED
     if status == _INTERRUPTED:
         print("Interrupted. Finished jobs are kept, and the same command resumes.", file=sys.stderr)

@@ -15,7 +15,7 @@ from optgap.errors import InputError
 from optgap.storage.published import PUBLISHED, published_folder
 from optgap.storage.store import Store
 
-Source = tuple[str, list[Row]]
+type Source = tuple[str, list[Row]]
 """Some rows, and what to call them in an error."""
 
 

@@ -44,7 +44,7 @@ def new_task(game: Game, terms: Terms, directory: Path | None = None) -> tuple[T
 
 def fitted_again(
     scenario: Component, controller: Component, name: str, seed: int, files: Path | None, loads: bool
-) -> "Restored":
+) -> Restored:
     """If it `loads`, from its files. Otherwise it takes no training step, and is simply fitted."""
     instance = built(scenario)
     task, ledger = new_task(instance.game, Terms(controller.cls.access, seed, 0), files)

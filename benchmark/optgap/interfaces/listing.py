@@ -50,4 +50,4 @@ def _first_comment(suite: str) -> str:
 
 def _aligned(rows: Sequence[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]

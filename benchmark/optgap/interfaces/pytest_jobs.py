@@ -33,7 +33,7 @@ class Case:
 
 
 class JobItem(pytest.Item):
-    def __init__(self, *, case: Case, jobs: "JobsAsTests", **node: Any) -> None:
+    def __init__(self, *, case: Case, jobs: JobsAsTests, **node: Any) -> None:
         super().__init__(**node)
         self.case = case
         self.jobs = jobs

@@ -46,8 +46,8 @@ from optgap.storage.records import RowPlan, encode
 from optgap.storage.store import StoredResult, result_name
 from optgap.wording import resolve
 
-_Share = Annotated[float, Ge(0), Le(1)]
-_Seed = Annotated[int, Ge(0)]
+type _Share = Annotated[float, Ge(0), Le(1)]
+type _Seed = Annotated[int, Ge(0)]
 
 
 def evaluate(

@@ -36,7 +36,7 @@ class Restorer:
         self.policies = policies or {}
 
     @classmethod
-    def joined(cls, restorers: Iterable["Restorer"]) -> Self:
+    def joined(cls, restorers: Iterable[Restorer]) -> Self:
         whole = cls()
         for each in restorers:
             whole.plugins += each.plugins

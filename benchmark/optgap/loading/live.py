@@ -6,14 +6,12 @@ module for its globals, and modules that a function imports when it is called go
 
 import dis
 import importlib.util
-import inspect
-import io
 import multiprocessing
 import os
 import pickle
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -21,6 +19,7 @@ import cloudpickle
 
 from optgap.hashing import digest
 from optgap.loading.ownership import own_modules
+from optgap.loading.pickling import Pickler
 
 _MODULE_FACTS = ("__file__", "__package__", "__path__")
 _CODE_FACTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_flags", "co_exceptiontable")
@@ -68,23 +67,16 @@ class _ForChildren:
         return _ForChildren, (self._pickled, False)
 
 
-class _Sender(cloudpickle.Pickler):
+class _Sender(Pickler):
     def __init__(self) -> None:
-        self._stream = io.BytesIO()
-        super().__init__(self._stream)
+        super().__init__()
         self._by_value = {*cloudpickle.list_registry_pickle_by_value(), "__main__"}
-
-    def bytes_of(self, value: Any) -> bytes:
-        self.dump(value)
-        return self._stream.getvalue()
 
     def reducer_override(self, item: Any) -> Any:
         if isinstance(item, ModuleType) and item.__name__ in self._by_value - {"__main__"}:
             contents = {name: value for name, value in vars(item).items() if not name.startswith("__")}
             return _module, (item.__name__, self.facts(vars(item))), contents
         reduced = super().reducer_override(item)
-        if isinstance(item, type) and reduced is not NotImplemented and len(reduced) > 2:
-            _resolve_annotations(item, members=reduced[2][0])
         if isinstance(item, FunctionType) and reduced is not NotImplemented:
             make, (code, _, *rest), *state = reduced
             if (name := item.__globals__.get("__name__")) in self._by_value:
@@ -95,13 +87,6 @@ class _Sender(cloudpickle.Pickler):
         """Where a module lives. Not so for the script, or a job's child processes would run it again."""
         facts = {name: module[name] for name in _MODULE_FACTS if name in module and module["__name__"] != "__main__"}
         return facts | ({"__path__": list(facts["__path__"])} if "__path__" in facts else {})
-
-
-def _resolve_annotations(cls: type, members: dict[str, Any]) -> None:
-    """An annotation that is text names things in its module, which a job gets only in part."""
-    with suppress(NameError, AttributeError, TypeError):  # as for a name that is imported only for type checking
-        if annotations := inspect.get_annotations(cls, eval_str=True):
-            members["__annotations__"] = annotations
 
 
 class _Fingerprint(_Sender):

@@ -8,7 +8,7 @@ from pathlib import Path
 from optgap.hashing import source_digest
 from optgap.loading.ownership import OPTGAP, package_path
 
-Stamp = tuple[str, int, int, int]
+type Stamp = tuple[str, int, int, int]
 """A file's path, its size, and the times at which it last changed."""
 
 SCORING_CODE = (
@@ -45,7 +45,7 @@ def _digest_of(root: str, stamps: tuple[Stamp, ...]) -> str:
     return source_digest({Path(file).relative_to(root).as_posix(): Path(file).read_bytes() for file, *_ in stamps})
 
 
-def _stamps(path: "Path | os.DirEntry[str]") -> Iterator[Stamp]:
+def _stamps(path: Path | os.DirEntry[str]) -> Iterator[Stamp]:
     """Of a file, or of each Python file under a folder."""
     if not path.is_dir():
         status = path.stat()

@@ -21,10 +21,10 @@ from optgap.wording import resolve, unknown
 BUILT_IN = ("quick", "paper", "full")
 FOLDER = Path(__file__).parent / "suites"
 
-Split = Literal["test", "tune"]
-Seeds = Annotated[int, Ge(1), Le(limits.SEEDS)]
-Budget = Annotated[int, Ge(0), Le(limits.BUDGET)]
-Paths = Annotated[int, Ge(1), Le(limits.PATHS)]
+type Split = Literal["test", "tune"]
+type Seeds = Annotated[int, Ge(1), Le(limits.SEEDS)]
+type Budget = Annotated[int, Ge(0), Le(limits.BUDGET)]
+type Paths = Annotated[int, Ge(1), Le(limits.PATHS)]
 _BLOCK_KEYS = ["scenarios", "controllers", "seeds", "budget", "paths", "train_on"]
 _PASTED = "[\u00a0\u201c\u201d]"  # as a web page or a word processor leaves them
 

@@ -160,7 +160,7 @@ class Worker:
         self.close()
 
 
-def _relay(stream: IO[bytes], answers: "queue.SimpleQueue[bytes]") -> None:
+def _relay(stream: IO[bytes], answers: queue.SimpleQueue[bytes]) -> None:
     """Pass on each line, and an empty one at the end. Only a thread can wait on a pipe on every system."""
     with stream:
         for line in stream:

@@ -30,7 +30,7 @@ _LEAST_OVERRUN = 16_384
 _LEAST_VALIDATION_EPISODES = 10
 _CHECK_EVERY = 1024  # steps, at most, between looks at the other processes' rows
 
-_open_ledgers: "weakref.WeakValueDictionary[Path, Ledger]" = weakref.WeakValueDictionary()
+_open_ledgers: weakref.WeakValueDictionary[Path, Ledger] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from optgap.simulation.seeding import seed_globals
 PROFILE_BINS = 50
 _LOSS, _REALISED, _ACTION_ERROR = range(3)
 
-Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
+type Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
 """A step as `Game.assess` gives it. What it counts as the loss decides how the payoff is estimated."""
 
 

@@ -121,7 +121,7 @@ class _CentralDifferences(torch.autograd.Function):
     def backward(context: Any, *output_gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         inputs = [each[:1] for each in context.inputs] if context.affine else context.inputs
         ends = list(itertools.accumulate(each.shape[1] for each in inputs))
-        spans = list(map(slice, [0, *ends], ends))
+        spans = [slice(*pair) for pair in itertools.pairwise([0, *ends])]
         z = np.concatenate([each.T for each in inputs])  # (columns, paths)
         columns, paths = z.shape
         sizes = np.empty(columns)

@@ -14,7 +14,7 @@ from optgap.hashing import digest
 from optgap.simulation.ledger import Ledger
 from optgap.simulation.noise import sequence
 
-_living: "weakref.WeakSet[Streams]" = weakref.WeakSet()
+_living: weakref.WeakSet[Streams] = weakref.WeakSet()
 
 
 class Streams:

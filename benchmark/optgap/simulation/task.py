@@ -81,7 +81,7 @@ class Task:
         return self._handed.model
 
     @cached_property
-    def simulator(self) -> "Simulator":
+    def simulator(self) -> Simulator:
         """The true game's step on torch tensors, with gradients."""
         from optgap.simulation.simulator import Simulator
 

@@ -34,5 +34,5 @@ def read_pack(folder: Path) -> dict[str, bytes]:
             raise InputError(f"{str(path)!r} unpacks to more than {limits.PACK_BYTES:,} bytes")
         with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
             return {each.name: content[each.offset_data : each.offset_data + each.size] for each in archive}
-    except (lzma.LZMAError, tarfile.TarError, EOFError):
+    except lzma.LZMAError, tarfile.TarError, EOFError:
         raise InputError(f"{str(path)!r} is damaged; fetch it again, or remove it") from None

@@ -22,7 +22,7 @@ FORMAT = 2
 ABSENT = "absent"
 PRESENT = "present"
 REWRITTEN = "rewritten "
-Finite = Annotated[float, pydantic.AllowInfNan(False)]
+type Finite = Annotated[float, pydantic.AllowInfNan(False)]
 _FIGURES = ("path.", "stressed.", "weights")
 _HEADER_LENGTH_BYTES = 8  # of a safetensors file
 
@@ -127,7 +127,7 @@ class Inputs:
     libraries: dict[str, str] = field(default_factory=dict)
     stamps: dict[str, str] = field(default_factory=dict)
 
-    def conflict_with(self, other: "Inputs") -> str | None:
+    def conflict_with(self, other: Inputs) -> str | None:
         """A file that both jobs only read, and found different."""
         for name in sorted(self.files.keys() & other.files.keys()):
             states = {self.files[name], other.files[name]}
@@ -207,7 +207,7 @@ def from_json(kind: Any, text: str | bytes, name: str) -> Any:
         version = document["format"]
         if version <= FORMAT:
             return _adapter(kind).validate_python(document)
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         raise DamagedError(name) from None
     raise InputError(f"{name} has format {version}, and this optgap reads up to {FORMAT}; upgrade optgap")
 
@@ -230,7 +230,7 @@ def decode(content: bytes, name: str, paths: int) -> Result:
         metadata = json.loads(content[_HEADER_LENGTH_BYTES:header_end])["__metadata__"]
         record = metadata["optgap"]
         arrays = safetensors.numpy.load(content)
-    except (ValueError, TypeError, KeyError, RecursionError, safetensors.SafetensorError):
+    except ValueError, TypeError, KeyError, RecursionError, safetensors.SafetensorError:
         raise DamagedError(name) from None
     result = replace(from_json(Result, record, name), arrays=arrays)
     if metadata.get("crc32") != _checksum(record, arrays) or (result.status == "ok" and not _is_whole(result, paths)):

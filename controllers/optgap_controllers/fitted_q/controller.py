@@ -1,7 +1,5 @@
 """The name and options of fitted Q-iteration."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from annotated_types import Le

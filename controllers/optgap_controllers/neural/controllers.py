@@ -1,7 +1,5 @@
 """The learners' names and options. Every PPO variant is one trainer with other choices."""
 
-from __future__ import annotations
-
 from typing import Annotated, ClassVar
 
 from annotated_types import Ge, Le

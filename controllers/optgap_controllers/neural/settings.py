@@ -5,8 +5,8 @@ from typing import Literal
 
 from optgap_controllers.options import FromOptions
 
-NetworkKind = Literal["ffnn", "lstm", "lstm+ffnn", "linear"]
-Shaping = Literal["none", "sampled", "expected"]
+type NetworkKind = Literal["ffnn", "lstm", "lstm+ffnn", "linear"]
+type Shaping = Literal["none", "sampled", "expected"]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The name and options of the model-based learner."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from annotated_types import Ge, Le

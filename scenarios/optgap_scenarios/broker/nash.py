@@ -24,7 +24,7 @@ def nash_gains(parameters: BrokerParameters, cost: float) -> tuple[Array, Array]
     """The broker's and the trader's gains on STATES, each (steps, 5), when the broker pays `cost` × speed²."""
     n = len(STATES)
     system = _system(parameters, cost)
-    parameters.require_steps(abs(np.linalg.eigvals(system)).max())
+    parameters.require_steps(float(abs(np.linalg.eigvals(system)).max()))
     step_back = expm(-system * parameters.dt)
     gains = np.zeros((parameters.steps + 1, len(system) - n, n))
     gains[-1, _BROKER, INVENTORY] = -(parameters.terminal_penalty - parameters.impact / 2) / cost

@@ -7,7 +7,7 @@ from annotated_types import Gt, Le
 from optgap import NonNegative, Positive
 from optgap_scenarios.market import MarketParameters
 
-Information = Literal["full", "partial", "aggregate"]
+type Information = Literal["full", "partial", "aggregate"]
 
 
 class BrokerParameters(MarketParameters):

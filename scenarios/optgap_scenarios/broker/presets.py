@@ -1,7 +1,5 @@
 """The broker's scenarios. They are one family, so any option mixes with any other."""
 
-from __future__ import annotations
-
 import optgap
 from optgap_scenarios.broker.parameters import BrokerParameters
 

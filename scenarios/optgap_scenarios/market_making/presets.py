@@ -1,7 +1,5 @@
 """The market maker's scenario."""
 
-from __future__ import annotations
-
 import math
 
 import optgap

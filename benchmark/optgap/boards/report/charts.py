@@ -6,7 +6,7 @@ title, and never part of an expression.
 
 from typing import Any
 
-Spec = dict[str, Any]
+type Spec = dict[str, Any]
 
 _INK = "currentColor"  # follows the page's theme, and is black in a file
 _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"

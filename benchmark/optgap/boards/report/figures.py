@@ -18,7 +18,7 @@ _TIME_PARTS = 10
 _MOST_STATE_PARTS = 8
 _REFERENCE_COLOUR = "currentColor"
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)

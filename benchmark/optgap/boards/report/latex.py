@@ -39,7 +39,7 @@ _LONGEST_WORD = 14
 _BREAK = r"\hfil\penalty0\hfilneg{}"  # the line may end short here, even in a justified caption
 _WORD_COLUMNS = ("rank", cells.VERSUS, "beats the rule on")
 
-Entry = tuple[dict[str, str], list[str]]
+type Entry = tuple[dict[str, str], list[str]]
 """A row's cells and its notes."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from optgap.loading.ownership import place_of
 from optgap.wording import one_line
 
-Finding = tuple[str, str | None]
+type Finding = tuple[str, str | None]
 """A claim, and what to change if it does not hold."""
 
 

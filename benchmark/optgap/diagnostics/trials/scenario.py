@@ -109,7 +109,7 @@ class _Trial:
             seed_globals("check")
             copies = [part.copy() for part in self.moves[step]]
             first = self._all_outputs(step, *copies)
-            if not all(map(np.array_equal, copies, self.moves[step])):
+            if not all(map(np.array_equal, copies, self.moves[step], strict=True)):
                 raise ValueError("it changes the arrays that it is given; build new ones")
             if not np.array_equal(first, self._all_outputs(step, *copies)) or not globals_untouched():
                 raise ValueError(
@@ -124,7 +124,7 @@ class _Trial:
             together = self._all_outputs(steps, *map(np.vstack, zip(*rows, strict=True)))
         except (ValueError, TypeError) as error:
             return f"`step` may be an array of one index for each path, so use np.where and not `if` ({error})"
-        if all(map(same, alone.T, together.T)):
+        if all(map(same, alone.T, together.T, strict=True)):
             return None
         return "a path gives another result in a batch than alone; use no sum or mean across paths"
 

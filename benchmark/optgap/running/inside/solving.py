@@ -5,12 +5,12 @@ import pickle
 from dataclasses import dataclass
 from pathlib import Path
 
-import cloudpickle
 import numpy as np
 
 from optgap.contracts.game import Game, require_complete
 from optgap.errors import InputError
 from optgap.loading.ownership import place_of
+from optgap.loading.pickling import Pickler
 from optgap.loading.transport import Parcel
 from optgap.running.inside.entering import entered, record_named_files
 from optgap.running.inside.messages import Origin, Outline
@@ -48,7 +48,7 @@ def solve(scratch: Path, origin: Origin, scenario: Parcel, split: str, paths: in
             place = "" if isinstance(error, InputError) else place_of(error)
             return Outline(refusal=one_line(error).removeprefix("ValueError: ") + place)
         require_complete(game)  # before it is pickled
-        pickled = cloudpickle.dumps(game)  # before it is played, which fills its caches
+        pickled = Pickler().bytes_of(game)  # before it is played, which fills its caches
         solved = SolvedGame(pickled, make_yardstick(game, split, paths), recorder.inputs("", []))
     destination.write_bytes(pickle.dumps(solved))
     return Outline(tuple(game.fields), len(game.bounds[0]))

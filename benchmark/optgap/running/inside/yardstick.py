@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from optgap.simulation.sample import BATCH, Sample, draw_sample, plain_sample
 from optgap.simulation.seeding import globals_untouched
 from optgap.storage.records import GameFacts, Result
 
-Answer = TypeVar("Answer")
 # Idling diverges if it loses this many times the optimum's size, with a state this many times the best rule's.
 _DIVERGED_LOSS = 1_000
 _DIVERGED_STATE = 30
@@ -75,7 +73,7 @@ def make_yardstick(game: Game, split: str, paths: int) -> Yardstick:
     return Yardstick(sample, facts, reference_path, of_idle if first_paths is sample else None)
 
 
-def _unless_diverged(play: Callable[[], Answer]) -> Answer | None:
+def _unless_diverged[Answer](play: Callable[[], Answer]) -> Answer | None:
     try:
         return play()
     except DivergedError:

@@ -1,7 +1,5 @@
 """Stable-Baselines3's learners as optgap controllers. The library is imported late, to keep `optgap list` quick."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, ClassVar
 
 from annotated_types import Le
