@@ -9,12 +9,13 @@ import pandas as pd
 from common import Study
 
 import optgap
-from optgap.boards import statistics
 from optgap.boards.ranks import Ranking
 from optgap.boards.row import Row
-from optgap.boards.statistics import PathValues
+from optgap.simulation.offer import offer_of
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import draw_sample, plain_sample
+from optgap.statistics import intervals
+from optgap.statistics.intervals import PathValues
 from optgap.storage.records import GameFacts, Result, RowPlan
 from optgap.storage.store import StoredResult
 from optgap_controllers.neural.controllers import FeedForwardPPO, GuidedPPO
@@ -76,8 +77,9 @@ def paths_for_truth(losses: np.ndarray, weights: np.ndarray) -> int:
 def path_coverage(scenario: object) -> list[dict[str, object]]:
     """Many samples like a board's, against the mean of one very large plain sample."""
     game = optgap.make_task(scenario, access="oracle").true_model
-    stressed = len(draw_sample(game, "tune", PLAIN).weights) - PLAIN
-    pool = draw_sample(game, "tune", SAMPLES * PLAIN, SAMPLES * stressed)
+    offer = offer_of(game)
+    stressed = len(draw_sample(offer, "tune", PLAIN).weights) - PLAIN
+    pool = draw_sample(offer, "tune", SAMPLES * PLAIN, SAMPLES * stressed)
 
     def by_sample(figures: np.ndarray) -> np.ndarray:
         return np.hstack([part.reshape(SAMPLES, -1) for part in np.split(figures, [pool.paths])])
@@ -87,15 +89,15 @@ def path_coverage(scenario: object) -> list[dict[str, object]]:
     losses = {}
     truths = {}
     for name, policy in policies(scenario, game).items():
-        losses[name] = by_sample(score(game, policy, pool, oracle=True).per_path["loss"])
+        losses[name] = by_sample(score(offer, policy, pool, oracle=True).per_path["loss"])
         large = plain_sample("probe", paths_for_truth(losses[name], weights))
-        truths[name] = score(game, policy, large, oracle=True).per_path["loss"].mean()
+        truths[name] = score(offer, policy, large, oracle=True).per_path["loss"].mean()
 
     def covered(values: np.ndarray, truth: float) -> tuple[float, float, float, float]:
         samples = [PathValues(each[None], weight, PLAIN) for each, weight in zip(values, weights, strict=True)]
         found = []
         for kind in (samples, [each.without_stress() for each in samples]):
-            low, high = np.transpose([(each.low, each.high) for each in map(statistics.mean_interval, kind)])
+            low, high = np.transpose([(each.low, each.high) for each in map(intervals.mean_interval, kind)])
             found += [np.mean((low <= truth) & (truth <= high)), np.mean(high - low) / 2]
         return tuple(found)
 
@@ -121,7 +123,7 @@ def row_of(losses: np.ndarray) -> Row:
     plan = RowPlan("", "", "", "", "", {}, {}, {}, "transitions", True, False, seeds, 1, paths, "tune")
     facts = GameFacts(0.0, None, None, None, None, [], 1.0, "")
     results = [Result("ok", game=facts, arrays={"path.loss": loss, "path.realised": -loss}) for loss in losses]
-    return Row(plan, [StoredResult(result, Path(), bytes) for result in results])
+    return Row(plan, [StoredResult(result, Path()) for result in results])
 
 
 def seed_coverage(name: str, law: Callable[[np.random.Generator, tuple], np.ndarray], seeds: int) -> dict[str, object]:
@@ -139,8 +141,8 @@ def seed_coverage(name: str, law: Callable[[np.random.Generator, tuple], np.ndar
         return [rank[row] for row in rows]
 
     pairs = [board([1, 2]) for _ in range(4 * SAMPLES)]
-    alone = [statistics.mean_interval(first.loss) for first, _ in pairs]
-    gaps = [statistics.difference(second.loss, first.loss, None) for first, second in pairs]
+    alone = [intervals.mean_interval(first.loss) for first, _ in pairs]
+    gaps = [intervals.difference(second.loss, first.loss, None) for first, second in pairs]
     false = max(np.mean([max(ranks(board([1] * rows))) > 1 for _ in range(SAMPLES)]) for rows in (2, 8))
     steps = [
         step for _ in range(SAMPLES // 4) for step in itertools.pairwise(ranks(board([10.0**n for n in range(8)])))

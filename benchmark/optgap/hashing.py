@@ -1,10 +1,19 @@
 """Digests of text and of files."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 _DIGEST_LENGTH = 20
+
+type Stamp = tuple[int, int, int]
+
+
+def stamp(file: Path | os.DirEntry[str]) -> Stamp:
+    """A file's size and the times at which it last changed. While they are the same, it needs no new digest."""
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def digest(parts: Iterable[bytes | str]) -> str:

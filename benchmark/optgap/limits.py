@@ -13,5 +13,6 @@ JOB_OUTPUT_BYTES = 20_000_000
 SUITE_BYTES = 5_000_000
 PACK_BYTES = 500_000_000  # a packed board, once unpacked
 VALIDATION_ROUNDS = 200
+VALIDATION_BUDGETS = 50  # all rounds together, as a multiple of the budget
 TRAJECTORY_NUMBERS = 200_000_000
 FIGURE = 1e100  # of a path, so that its squares and cubes stay finite too

@@ -39,6 +39,8 @@ class Controller(Configurable):
     """False if nothing is random, so that one seed is run."""
     pretrained: ClassVar[bool] = False
     """True if its policy was trained outside the budget. The board says so."""
+    reference_rule: ClassVar[str | None] = None
+    """Which reference it is, for boards to compare other rows with: idle, heuristic, analytic or optimal."""
     training_modules: ClassVar[tuple[str, ...]] = ()
     """For the built-in learners: modules that a worker imports once, before it forks their jobs."""
 

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from optgap.errors import AccessError, InputError
+from optgap.errors import InputError
 
 _LONGEST_MESSAGE = 500
 
@@ -27,11 +27,6 @@ def resolve(kind: str, name: str, valid: Iterable[str], where: str = "") -> str:
     raise unknown(kind, str(name), valid, where)
 
 
-def needs_access(track: str, what: str) -> AccessError:
-    """The error for reaching beyond one's track."""
-    return AccessError(f'{what} needs access = "{track}" on the controller')
-
-
 def printable(text: str) -> str:
     """The text without the control characters that would steer a terminal or break a line."""
     if text.isprintable():
@@ -50,3 +45,8 @@ def one_line(error: BaseException) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 seed" or "2,000 paths"."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def some(names: list[str], most: int) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -19,7 +19,7 @@ class Unlearned(optgap.Controller):
 class Idle(Unlearned):
     """Always the action nearest to zero."""
 
-    name = "idle"
+    name = reference_rule = "idle"
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
         return task.idle
@@ -28,7 +28,7 @@ class Idle(Unlearned):
 class Heuristic(Unlearned):
     """The game's rule of thumb, from its observations alone. A learner ought to beat it."""
 
-    name = "heuristic"
+    name = reference_rule = "heuristic"
     access = "nominal"
 
     def unsupported(self, scenario: optgap.Scenario) -> str | None:
@@ -42,7 +42,7 @@ class Heuristic(Unlearned):
 class Analytic(Unlearned):
     """The game's published policy, given the true model and the hidden state."""
 
-    name = "analytic"
+    name = reference_rule = "analytic"
     access = "oracle"
     rule: ClassVar[str] = "analytic"
 
@@ -57,7 +57,7 @@ class Analytic(Unlearned):
 class Optimal(Analytic):
     """The best action on the time grid if there were no action limit, given the true model and the hidden state."""
 
-    name = "optimal"
+    name = reference_rule = "optimal"
     rule = "optimal"
 
 

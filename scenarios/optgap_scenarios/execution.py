@@ -28,7 +28,7 @@ class AlmgrenChriss(MarketParameters, optgap.Scenario):
     info: Annotated[Literal["full", "partial"], "what she sees: full, or partial (no signal)"] = "full"
 
     def build(self) -> optgap.Game:
-        self.require_steps(max(self.signal_decay, self.resilience))
+        self.require_steps(max(self.signal_decay * bool(self.signal_vol), self.resilience * bool(self.impact)))
         nominal = self._game(self.execution_cost, None)
         return nominal if self.cost_shift == 1 else self._game(self.execution_cost * self.cost_shift, nominal)
 
@@ -65,7 +65,8 @@ class AlmgrenChriss(MarketParameters, optgap.Scenario):
             raise optgap.UnboundedError(
                 "the payoff is unbounded; raise terminal_penalty or execution_cost, or lower impact"
             )
-        return (final_rate + urgency**2 * effective_time) / (1 + final_rate * effective_time)
+        rate = (final_rate + urgency**2 * effective_time) / (1 + final_rate * effective_time)
+        return np.minimum(rate, 1 / self.dt)  # held for a whole step, a higher rate would sell more than she has
 
 
 class Signal(AlmgrenChriss):

@@ -24,6 +24,7 @@ SIGNAL_NOISE, FLOW_NOISE, PRICE_NOISE = range(3)
 _NOISES = 3
 _FIRST_PRICE = 100.0
 _ROUNDING = 1e-9
+_STEEPEST_PENALTY = 5e11  # of φ T √N / a. Rounding then takes about 1e-5 of the optimum
 
 
 class MarketParameters:
@@ -50,6 +51,15 @@ class MarketParameters:
             fewest = np.ceil(self.horizon * fastest_rate - _ROUNDING)
             raise optgap.InputError(
                 f"steps={self.steps} is too coarse for these options; use at least {fewest:.0f} steps"
+            )
+
+    def require_digits(self, cost: float) -> None:
+        """Each reward holds the change in the terminal penalty, so a huge one rounds the cost of trading away."""
+        most = _STEEPEST_PENALTY * cost / self.horizon / np.sqrt(self.steps)
+        if self.terminal_penalty > most:
+            raise optgap.InputError(
+                f"terminal_penalty={self.terminal_penalty:g} is so large beside execution_cost that rounding would "
+                f"spoil the optimum; use at most {10 ** np.floor(np.log10(most)):g}, which leaves almost nothing"
             )
 
 
@@ -113,10 +123,13 @@ class Equations:
 
 def market_equations(market: MarketParameters, z: Forms, cost: float, outflow: Array | float = 0.0) -> Equations:
     """One step of a trader who pays `cost` × speed²."""
+    market.require_digits(cost)
     dt = market.dt
+    # A decay too fast for the grid is allowed only where there is nothing to decay, and must then do no harm.
+    resilience = min(market.resilience, 1 / dt)
     inventory = z["inventory"]
     speed = z["speed"]
-    impact_drift = market.impact * speed - market.resilience * z["impact"]
+    impact_drift = market.impact * speed - resilience * z["impact"]
     price_drift = z["signal"] + impact_drift
     next_inventory = inventory + (speed - outflow) * dt
     reward_rate = product(next_inventory, price_drift) - cost * product(speed, speed)
@@ -128,7 +141,7 @@ def market_equations(market: MarketParameters, z: Forms, cost: float, outflow: A
         next_state={
             "inventory": next_inventory,
             "impact": z["impact"] + impact_drift * dt,
-            "signal": z["signal"] * (1 - market.signal_decay * dt),
+            "signal": z["signal"] * max(0.0, 1 - market.signal_decay * dt),
             "price": z["price"] + price_drift * dt,
         },
         shocks={("signal", SIGNAL_NOISE): market.signal_vol * np.sqrt(dt), ("price", PRICE_NOISE): price_shock},

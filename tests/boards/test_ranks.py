@@ -2,8 +2,8 @@ import numpy as np
 from scipy import stats
 
 from optgap.boards.board import draw_up
-from optgap.boards.terminal import terminal
-from optgap.boards.verdicts import verdict
+from optgap.comparing.verdicts import verdict
+from optgap.rendering.terminal import terminal
 from support.boards import made_row, ranks
 
 

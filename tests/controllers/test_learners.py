@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import optgap
-from optgap.running.inside.fitting import curves_in, unsupported
+from optgap.scoring.fitting import curves_in, unsupported
 from optgap_controllers.neural import controllers as learners
 from support import CONTROLLERS, SMALL, coarse, regret, scenario, task_and_ledger
 

@@ -1,6 +1,6 @@
 import re
 
-from support import UNWIND, cli, plugin
+from support import UNWIND, cli, plugin, rows
 
 CONTROLLERS = """
 class Sum:
@@ -80,6 +80,19 @@ scenario("branches", step=changed(lambda k, state, after, reward: (after if k el
 scenario("flat", step=changed(lambda k, state, after, reward: (after, reward[:, None])))
 scenario("miscounts", step=changed(lambda k, state, after, reward: (after, reward, reward + 0.01)))
 scenario("boasts", optimum=1.0)
+scenario("settles", optimum=-0.05, optimal=lambda self, k, state: state + 0.1, value=lambda self, k, state: np.zeros(len(state)) - (5 - k) / 100,
+         lookahead=lambda self, k, state, action: (-((action - state)[:, 0] ** 2), self.value(k + 1, state)))
+
+class Peak(optgap.Game):
+    steps, fields, noises, action_low, action_high, peak = 5, ["x"], 1, -9.0, 9.0, 0.0
+    start, observe = Walk.start, Walk.observe
+    def step(self, step, state, action, noise):
+        self.peak = max(self.peak, state.max())
+        return state + noise, state[:, 0] - self.peak
+
+class Remembers(optgap.Scenario):
+    name = "remembers"
+    def build(self): return Peak()
 """
 
 
@@ -128,6 +141,8 @@ def test_each_fault_of_a_scenario_is_named_and_a_sound_one_passes():
             "flat": "reward has shape (7, 1)",
             "miscounts": "but the objective is",
             "boasts": "mend the optimum",
+            "settles": "not the best value",
+            "remembers": "keep nothing on self",
         },
     )
 
@@ -143,3 +158,30 @@ def test_a_run_fails_a_game_that_has_noise_of_its_own():
 
 def test_an_installed_name_can_be_checked():
     assert "All checks passed" in cli("check", "market-making:steps=300").stdout
+
+
+def test_a_negative_regret_is_flagged_on_the_board():
+    source = (
+        SCENARIOS
+        + """
+class Exact(optgap.Controller):
+    name = "exact"
+    seeded = False
+    def fit(self, task): return lambda obs: obs["x"]
+"""
+    )
+    printed = cli("run", "-s", "settles", "-s", "sound", "-c", "exact", "-c", "optimal", *plugin(source)).stdout
+    assert printed.count("exact: its regret is negative") == 1
+    assert [name for name, row in rows().items() if row["beats_optimum"]] == [("settles", "exact")]
+
+
+def test_a_scenario_is_checked_with_the_options_that_it_is_given():
+    source = """
+class Needs(optgap.Scenario):
+    name = "needs"
+    cost: float
+    def build(self): return optgap.LinearQuadraticGame(states=["x"], steps=3, dynamics=[[1, 1]], reward=-np.diag([1, self.cost]))
+"""
+    plugin(source)
+    assert "All checks passed" in cli("check", "mine.py", "-s", "needs:cost=1").stdout
+    assert "unbounded" in cli("check", "mine.py", "-s", "needs:cost=-1", status=1).stdout

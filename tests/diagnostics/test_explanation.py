@@ -78,3 +78,8 @@ def test_states_that_move_together_have_no_gains_of_their_own():
 def test_an_offset_in_the_action_is_no_gain():
     table = optgap.explain(lambda obs: -3 * obs["inventory"] + obs["signal"] + 2, "execution-transient", paths=200)
     assert table["gain@0.5"][["inventory", "impact", "signal"]].tolist() == pytest.approx([-3, 0, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(("spec", "offset"), [(FREE, 2.0), ("portfolio:steps=30", 0.001)])
+def test_an_offset_in_the_action_is_put_on_no_state(spec, offset):
+    assert optgap.explain(lambda obs: ignoring(spec, "")(obs) + offset, spec, paths=500).regret_share["other"] > 0.95

@@ -73,5 +73,5 @@ def test_one_path_gives_strict_json_without_intervals():
     assert row["regret"] > 0
     assert row["regret_high"] is row["realised_low"] is None
     assert rows()["broker-cost-nonlinear:steps=50", "idle"]["regret"] is None
-    assert json.loads(Path("optgap-results/leaderboard.json").read_text())["format"] == 2
+    assert json.loads(Path("optgap-results/leaderboard.json").read_text())["format"] == 3
     cli("report", "optgap-results")

@@ -14,7 +14,7 @@ def test_a_trained_policy_is_restored_from_the_folder():
     loaded, row = optgap.load("optgap-results"), rows()["supervised-lstm:validations=2"]
     policy = loaded.policy(SMALL, row["controller"], 0)
     curve = loaded.curves.query("curve == 'validation'")
-    assert optgap.make_task(SMALL, access="nominal").validate(policy) == pytest.approx(curve.value.max())
+    assert optgap.make_task(SMALL, access="nominal", budget=4e4).validate(policy) == pytest.approx(curve.value.max())
     assert 40_000 <= row["transitions"] == curve.transitions.max() < 41_000
     assert row["this_seed_only"]
     assert 0 < row["training_rmse"] < 15

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import optgap
-from optgap.loading.versions import SCORING_CODE
+from optgap.installation import SCORING_CODE
 from support import ON_SMALL, SMALL, UNWIND, cli, plugin, rows, run
 
 
@@ -93,11 +93,17 @@ class Everything(optgap.Controller):
     assert [
         file for file in run_by_a_job if not any(file.is_relative_to(package / part) for part in SCORING_CODE)
     ] == []
-    assert not {part.partition("/")[0] for part in SCORING_CODE} & {"boards", "interfaces", "planning", "diagnostics"}
+    assert not {part.partition("/")[0] for part in SCORING_CODE} & {
+        "boards",
+        "rendering",
+        "interfaces",
+        "planning",
+        "diagnostics",
+    }
 
 
 def test_a_worker_with_other_scoring_code_refuses_the_job(monkeypatch):
-    monkeypatch.setattr("optgap.planning.plan.core_digest", lambda: "another")
+    monkeypatch.setattr("optgap.planning.plan.package_digest", lambda name: "another")
     row = run([SMALL], ["idle"]).loc["idle"]
     assert row.status == "failed"
     assert "version" in row.reason

@@ -52,12 +52,10 @@ class Product(optgap.Controller):
     plugin(source)
     session = f"""
 import helper, mine, numpy as np, optgap
-from optgap.running import reuse
-reuse._QUICK_FIT_SECONDS = 0
 for change in ["", "", "mine.GAIN[0] = 2", "mine.CONFIG.rate = 2", "mine.SCALAR = np.float32(2)",
                "mine.Product.weights = np.array([2.0])", "helper.SCALE = 2", "mine.Product.factor = lambda self: 2"]:
     exec(change)
-    found = optgap.run(scenarios="{SMALL}", controllers=mine.Product, paths=5, jobs=1)
+    found = optgap.run(scenarios="{SMALL}", controllers=mine.Product, paths=5, jobs=1, resume=True)
     print(int(found.rows["product"][0]), len(found.reused))
 """
     assert command(sys.executable, "-c", session).stdout.splitlines() == [

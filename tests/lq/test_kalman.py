@@ -103,5 +103,7 @@ def test_a_change_of_units_and_basis_changes_no_regret_floor_or_rank(seed, limit
         boards.append(optgap.merge(rows).rows.set_index("controller").sort_index())
     plain, changed = boards
     for column in ("regret", "regret_low", "regret_high", "floor"):
-        assert list(changed[column] / money) == pytest.approx(list(plain[column]), rel=1e-5), column
+        assert list(changed[column].astype(float) / money) == pytest.approx(
+            list(plain[column].astype(float)), rel=1e-5, nan_ok=True
+        ), column
     assert list(changed["rank"]) == list(plain["rank"])

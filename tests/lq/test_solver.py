@@ -89,3 +89,11 @@ def test_an_unstable_game_has_the_optimum_of_the_scalar_recursion():
     for _ in range(1000):
         cost, value = cost + value, 1 + 1.13**2 * value / (1 + value)
     assert scalar(steps=1000, start=0, dynamics=[[1.13, 1]], noise=[[1]]).optimum == pytest.approx(-cost)
+
+
+def test_a_huge_terminal_penalty_gives_the_limit_or_is_refused_for_its_rounding():
+    """With a final state of 0, each of 20 equal steps costs (1/20)²."""
+    with pytest.raises(optgap.InputError, match="rounding"):
+        for power in range(6, 20):
+            game = scalar(steps=20, dynamics=[[1, 1]], reward=np.diag([0, -1]), terminal_reward=[[-(10.0**power)]])
+            assert game.optimum == pytest.approx(-1 / 20, rel=1e-3)

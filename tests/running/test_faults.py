@@ -108,17 +108,21 @@ def test_a_broken_installed_plugin_is_left_out(tmp_path):
 
 
 @each_way
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL], ids=lambda blow: blow.name)
-def test_an_interrupted_run_leaves_no_worker_and_resumes(way, blow, tmp_path):
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL], ids=lambda blow: blow.name)
+def test_an_interrupted_run_leaves_nothing_behind_and_resumes(way, blow, tmp_path, monkeypatch):
+    Path("temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
     write_suite(["jitter:pause=0.4"])
     process = start(way())
     finished = wait_for(results)
-    (os.killpg if blow == signal.SIGINT else os.kill)(process.pid, blow)  # a terminal's Ctrl-C hits the group
+    (os.killpg if blow != signal.SIGKILL else os.kill)(process.pid, blow)  # a terminal's signal hits the group
     printed = process.communicate(timeout=30)[0]
     assert process.returncode != 0
     assert b"Traceback" not in printed or blow == signal.SIGKILL
     wait_for(lambda: not processes_in(tmp_path), 20)
-    command(*way())
+    wait_for(lambda: not list(Path("temporary").glob("optgap*")), 20)
+    assert blow != signal.SIGINT or way("resume")[-1].encode() in printed
+    command(*way("resume"))
     assert set(finished) < set(results())
     assert len(results()) == 6
     cli("run", "suite.toml", "--out", "undisturbed")
@@ -138,7 +142,7 @@ def kill_at_random(times, folder):
         process.kill()
         process.communicate(timeout=30)
         wait_for(lambda: not processes_in(folder), 20)
-        cli("run", "suite.toml")
+        cli("run", "suite.toml", "--resume")
         sound += rows() == rows("undisturbed")
     return sound
 
@@ -179,7 +183,7 @@ def test_a_full_disk_loses_no_finished_job(way):
     assert "File too large" in done.stdout + done.stderr
     assert "Traceback" not in done.stdout + done.stderr
     assert list(Path("optgap-results/jobs").glob("*.[rp]*")) == [finished]
-    command(*way("paths=5000"))
+    command(*way("paths=5000", "resume"))
     assert rows()["jitter"]["status"] == "ok"
 
 
@@ -228,3 +232,32 @@ def test_it_runs_where_numba_can_write_nowhere(tmp_path):
     command("chmod", "-R", "u+w", "site", "home")
     assert rows()["idle"]["status"] == "ok"
     assert not list(Path("site").rglob("*.nbi"))
+
+
+def test_files_that_a_fit_leaves_open_hold_all_that_it_wrote():
+    source = """
+import atexit, multiprocessing, time
+LOGS = []
+
+class Logs(optgap.Controller):
+    name = "logs"
+    seeded = False
+
+    def fit(self, task):
+        LOGS.extend([open("beside.csv", "w"), open(task.directory / "kept.csv", "w")])
+        for log in LOGS:
+            log.write("0.5")
+        return task.idle
+
+class Later(Logs):
+    name = "later"
+
+    def fit(self, task):
+        atexit.register((task.directory / "last.txt").write_text, "done")
+        multiprocessing.get_context("fork").Process(target=time.sleep, args=[100]).start()
+        return task.idle
+"""
+    cli("run", *ON_SMALL, "-c", "logs", "-c", "later", *plugin(source), "--timeout", 25)
+    kept = optgap.load().files(SMALL, "logs")
+    assert Path("beside.csv").read_bytes() == (kept / "kept.csv").read_bytes() == b"0.5"
+    assert (optgap.load().files(SMALL, "later") / "last.txt").read_text() == "done"

@@ -1,6 +1,7 @@
-"""A stored result is served only if all that its job read is unchanged."""
+"""A built-in job is reused by itself. One with the user's code is kept only if she resumes."""
 
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -9,23 +10,17 @@ import numpy as np
 import pytest
 
 import optgap
-from optgap.running import reuse
-from support import ON_SMALL, SMALL, UNWIND, cli, command, plugin, results, rows
-
-
-@pytest.fixture
-def slow_jobs(monkeypatch):
-    """As if every job were too slow to be simply redone, so that only its record can show a change."""
-    monkeypatch.setattr(reuse, "_QUICK_FIT_SECONDS", 0)
+from support import ON_SMALL, SMALL, cli, command, plugin, results, rows, run
 
 
 def test_a_rerun_does_only_what_is_missing_and_says_what_it_reused():
     again = ["run", *ON_SMALL, "-c", "sysid-lqr", "--budget", 5000]
     cli(*again, "--seeds", 2)
-    first, board = results(), rows()
+    first = results()
     said = cli(*again, "--seeds", 3).stderr
     assert "1 of 3 jobs" in said
     assert "sysid-lqr (2 of 3 seeds)" in said
+    board = rows()
     shutil.copytree(".", "../moved", dirs_exist_ok=True)
     assert "0 of 2 jobs" in cli(*again, "--seeds", 2, cwd="../moved").stderr
     assert rows("../moved/optgap-results") == board
@@ -33,74 +28,101 @@ def test_a_rerun_does_only_what_is_missing_and_says_what_it_reused():
     assert set(first) < set(results())
 
 
-READERS = {
-    "file": "Path('rate.txt').read_text()",
-    "optional-file": "50 if Path('fast').exists() else 5",
-    "listing": "5 + 45 * len(os.listdir('folder'))",
-    "newest-file": "Path(max(['saved/5', 'saved/50'], key=os.path.getmtime)).name",
-    "newest-of-those-read": "max((p.read_text(), p.stat().st_mtime, p.name) for p in Path('saved').iterdir())[2]",
-    "newest-entry": "max(os.scandir('saved'), key=lambda entry: entry.stat().st_mtime).name",
-    "file-size": "Path('sized').stat().st_size",
-    "variable": "os.environ['RATE']",
-    "computed-import": "importlib.import_module('comp' + 'uted').RATE",
-    "added-path": "sys.path.insert(0, 'src') or __import__('agent').RATE",
-    "library": "__import__('a_library').RATE",
-    "safetensors": "__import__('safetensors.numpy').numpy.load_file('rate.safetensors')['rate'][0]",
-    "forked-child": "multiprocessing.get_context('fork').Pool(1).apply(Path('rate.txt').read_text)",
-}
+READER = """
+from pathlib import Path
+
+class Reader(optgap.Controller):
+    name = "reader"
+    extra: float = 0.0
+
+    def fit(self, task):
+        import late, a_library
+        rate = float(Path("rate.txt").read_text()) + late.RATE + a_library.RATE + self.extra + task.seed
+        task.report(rate=rate - task.seed)
+        if Path(f"stop-{self.extra:g}-{task.seed}").exists():
+            import os, psutil, signal, time
+            os.kill(psutil.Process().parent().ppid(), signal.SIGTERM)
+            time.sleep(30)
+        return lambda obs: -rate * obs["inventory"]
+"""
 
 
-def set_rate(rate, monkeypatch):
-    from safetensors.numpy import save_file
-
-    shutil.rmtree("target", ignore_errors=True)
-    metadata = Path(f"target/a_library-{rate}.dist-info")
-    for folder in ("src", "folder", "saved", metadata):
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    for name in ("computed.py", "src/agent.py", "target/a_library.py"):
-        Path(name).write_text(f"RATE = {rate}")
-    (metadata / "METADATA").write_text(f"Name: a_library\nVersion: {rate}")
+def install(version):
+    shutil.rmtree("site", ignore_errors=True)
+    metadata = Path(f"site/a_library-{version}.dist-info")
+    metadata.mkdir(parents=True)
     (metadata / "RECORD").write_text("a_library.py,,")
-    Path("rate.txt").write_text(str(rate))
-    save_file({"rate": np.array([rate])}, "rate.safetensors")
-    monkeypatch.setenv("RATE", str(rate))
-    Path("sized").write_bytes(bytes(rate))
-    for saved in (5, 50):
-        Path(f"saved/{saved}").touch()
-        os.utime(f"saved/{saved}", (0, saved == rate))
-    for name in ("fast", "folder/more") if rate == 50 else ():
-        Path(name).touch()
+    Path("site/a_library.py").write_text(f"RATE = {version}")
 
 
-@pytest.mark.usefixtures("slow_jobs")
-def test_whatever_a_job_read_is_watched(monkeypatch, tmp_path):
-    source = "import importlib, multiprocessing, os, sys\nfrom pathlib import Path\n" + UNWIND
-    for place, (name, expression) in enumerate(READERS.items()):
-        source += f"class Reader{place}(Unwind):\n    name = {name!r}\n    def fit(self, task):\n"
-        source += f"        self.rate = float({expression})\n        return super().fit(task)\n"
+@pytest.fixture
+def reader(monkeypatch, tmp_path):
+    install(0)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    Path("late.py").write_text("RATE = 0")
+    Path("rate.txt").write_text("1")
+    return plugin(READER)
+
+
+@pytest.mark.usefixtures("reader")
+def test_her_job_runs_again_unless_she_resumes_and_then_only_if_its_code_is_the_same(capsys):
+    def rate_and_reused(**flags):
+        found = optgap.run(
+            scenarios=SMALL, controllers=["reader", "idle"], plugins="mine.py", seeds=2, paths=9, jobs=1, **flags
+        )
+        return found.rows.rate.max(), sorted(name for _, name in found.reused)
+
+    assert rate_and_reused() == (1, [])
+    Path("rate.txt").write_text("2")
+    assert rate_and_reused(resume=True) == (1, ["idle", "reader"])
+    assert "would keep" not in capsys.readouterr().err
+    assert rate_and_reused() == (2, ["idle"])
+    assert "2 finished jobs with code of yours; resume=True would keep them" in capsys.readouterr().err
+    Path("late.py").write_text("RATE = 10")
+    assert rate_and_reused(resume=True) == (12, ["idle"])
+    assert "late.py changed" in capsys.readouterr().err
+    install(100)
+    assert rate_and_reused(resume=True) == (112, ["idle"])
+
+
+def test_the_command_that_an_interrupted_run_prints_mixes_in_no_score_of_older_data(reader):
+    words = ["run", *ON_SMALL, *reader, "-c", "reader", "-c", "reader:extra=10", "--seeds", "2", "-j", "1"]
+    cli(*words)
+    Path("rate.txt").write_text("2")
+    Path("stop-0-1").touch()
+    printed = shlex.split(cli(*words, status=130).stderr.partition("To continue: ")[2])
+    assert printed == ["optgap", *words, "--resume"]
+    Path("stop-0-1").unlink()
+    assert "3 of 4 jobs" in cli(*printed[1:]).stderr
+    assert {name: row["rate"] for name, row in rows().items()} == {"reader": 2, "reader:extra=10": 12}
+
+
+def test_a_kernel_does_not_outlive_an_edit_to_what_it_calls():
+    source = """
+import numba
+from rates import rate
+
+ours = optgap.kernel()(lambda held: -rate() * held)
+
+@numba.njit(cache=True)
+def theirs(held):
+    return -rate() * held
+
+class Compiled(optgap.Controller):
+    name = "compiled"
+    seeded = False
+
+    def fit(self, task):
+        task.report(ours=ours(-1.0), theirs=theirs(-1.0))
+        return lambda obs: theirs(np.array(obs["inventory"]))
+"""
     plugin(source)
-    set_rate(5, monkeypatch)
-    monkeypatch.syspath_prepend(tmp_path / "target")
-
-    def board():
-        controllers = [*READERS, "unwind:rate=5", "unwind:rate=50"]
-        found = optgap.run(scenarios=SMALL, controllers=controllers, plugins="mine.py", paths=9, jobs=1, quiet=True)
-        return found.rows.set_index("controller").regret, sorted(name for _, name in found.reused)
-
-    regret, _ = board()
-    assert dict(regret[list(READERS)]) == dict.fromkeys(READERS, regret["unwind:rate=5"])
-    assert len(board()[1]) == len(READERS) + 2
-    set_rate(50, monkeypatch)
-    regret, reused = board()
-    assert dict(regret[list(READERS)]) == dict.fromkeys(READERS, regret["unwind:rate=50"])
-    assert reused == ["unwind:rate=5", "unwind:rate=50"]
-
-
-def test_a_quick_job_of_a_users_is_simply_redone():
-    plugin(UNWIND)
-    for _ in range(2):
-        found = optgap.run(scenarios=SMALL, controllers=["unwind", "idle"], plugins="mine.py", paths=9)
-    assert found.reused == [(SMALL, "idle")]
+    for rate in (20, 3):
+        Path("rates.py").write_text(f"import numba\nrate = numba.njit(lambda: {rate})")
+        row = run([SMALL], ["compiled"], plugins="mine.py").iloc[0]
+        assert (row.ours, row.theirs) == (rate, rate)
+        assert optgap.load(plugins=["mine.py"]).policy(SMALL, "compiled")(np.ones((1, 7))) == -rate
 
 
 def test_editing_anything_that_a_plugin_uses_gives_a_fresh_score():
@@ -130,7 +152,9 @@ class Summed(optgap.Controller):
         Path(name).write_text(text)
 
     def regret():
-        found = optgap.run(scenarios=SMALL, controllers="summed:checkpoint=weights", plugins="own/mine.py", paths=20)
+        found = optgap.run(
+            scenarios=SMALL, controllers="summed:checkpoint=weights", plugins="own/mine.py", paths=20, resume=True
+        )
         assert found.rows.pretrained[0], found
         return found.rows.regret[0]
 
@@ -182,12 +206,3 @@ class Saved(optgap.Controller):
     assert "changed during the run" in command(installed, *run, "saved:overwrites=true", status=1).stdout
     with pytest.raises(optgap.InputError, match="has changed since it was scored"):
         optgap.load(plugins=["mine.py"]).policy(SMALL, "saved")
-
-
-def test_a_variable_that_a_library_sets_in_the_worker_is_no_change(monkeypatch):
-    monkeypatch.delenv("PYGAME_HIDE_SUPPORT_PROMPT", raising=False)  # Gymnasium sets it as it is imported
-    source = UNWIND.replace("def fit(self, task):", "def fit(self, task):\n        dict(os.environ), time.sleep(5)")
-    again = ["run", *ON_SMALL, "-c", "unwind", "-c", "ppo-ffnn", "--seeds", 1, "--budget", 100, "-j", 1]
-    again += plugin("import os, time\n" + source)
-    cli(*again)
-    assert "0 of 2 jobs" in cli(*again).stderr

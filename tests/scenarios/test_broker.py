@@ -6,7 +6,7 @@ from scipy.special import ndtr
 
 import optgap
 from optgap.simulation.noise import path_noise
-from optgap.simulation.policies import rule_of
+from optgap.simulation.policies import on_state
 from optgap_controllers.baselines import CertaintyEquivalent
 from optgap_scenarios.broker.presets import Broker
 from support import plain, plain_figures, scenario
@@ -137,7 +137,7 @@ def test_the_partial_filter_equals_direct_reconstruction():
 def test_information_changes_the_fields_and_not_the_paths(info, fields):
     game, full = Broker(steps=50, info=info).game, Broker(steps=50).game
     assert game.fields == fields.split()
-    ours, theirs = (plain_figures(g, rule_of(g, "analytic"), "test", 9, oracle=True)["realised"] for g in (game, full))
+    ours, theirs = (plain_figures(g, on_state(g.analytic), "test", 9, oracle=True)["realised"] for g in (game, full))
     assert ours == pytest.approx(theirs, abs=1e-12)
 
 

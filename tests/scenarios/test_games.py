@@ -5,9 +5,9 @@ import pytest
 from scipy.linalg import solve_discrete_are
 
 import optgap
-from optgap.boards.statistics import PathValues, disagree
 from optgap.simulation.noise import path_noise
-from optgap.simulation.policies import rule_of
+from optgap.simulation.policies import on_state
+from optgap.statistics.intervals import PathValues, disagree
 from support import PRESETS, coarse, plain, plain_figures, scenario
 
 
@@ -32,7 +32,7 @@ def test_scores_equal_those_of_a_plain_loop_with_explicit_cash(spec):
 @pytest.mark.parametrize("spec", [*map(coarse, PRESETS), "broker-impact-uncertain:steps=50,resilience=5,impact=0.01"])
 def test_the_low_variance_payoff_agrees_with_the_realised_one(spec):
     game = scenario(spec).game
-    for policy in (rule_of(game, "analytic"), plain.case(spec)[2]):
+    for policy in (on_state(game.analytic), plain.case(spec)[2]):
         figures = plain_figures(game, policy, "tune", 20_000, oracle=True)
         payoff = (game.optimum or 0) - figures["loss"]
         realised, *payoffs = (
@@ -77,7 +77,7 @@ def test_market_making():
     assert game.solution.continuous_values[0, 20] == pytest.approx(68.25132946, abs=1e-8)
     depths = game.analytic(0, np.array([[100.0, 0], [100, 3]]))
     assert depths.ravel() == pytest.approx([0.67219321, 0.67219321, 0.70537876, 0.63902490], abs=1e-8)
-    assert plain_figures(game, rule_of(game, "optimal"), "tune", 20, oracle=True)["loss"].max() < 1e-10
+    assert plain_figures(game, on_state(game.optimal), "tune", 20, oracle=True)["loss"].max() < 1e-10
 
 
 def test_unsolved_brokers_claim_no_optimum_and_draw_their_impact():
@@ -125,3 +125,41 @@ def test_only_games_whose_limit_binds_are_stressed():
         map(is_stressed, ["broker-full-xi100", "broker-cost-nonlinear:steps=50", "broker-impact-uncertain:steps=50"])
     )
     assert not any(map(is_stressed, ["broker-full-xi100:max_speed=inf,steps=50", "portfolio", "market-making"]))
+
+
+FIVE_DAYS = (
+    "execution-almgren-chriss:horizon=5,steps=5,initial_inventory=1e6,execution_cost=2.5e-6,impact=2.5e-7,"
+    "running_penalty=9e-7,max_speed=inf"
+)
+
+
+def test_on_a_coarse_grid_the_closed_form_sells_no_more_than_it_holds_and_an_absent_signal_is_no_obstacle():
+    days = optgap.trajectories("analytic", FIVE_DAYS, paths=1)
+    assert -days.action.sum() == pytest.approx(1e6)
+    assert scenario(FIVE_DAYS).game.optimum == scenario(FIVE_DAYS + ",signal_decay=0").game.optimum
+
+
+@pytest.mark.parametrize("spec", ["execution-almgren-chriss:steps=500", "broker-full-xi0:steps=50", FIVE_DAYS])
+def test_a_hard_terminal_penalty_gives_the_limit_or_is_refused_for_its_rounding(spec):
+    limit = scenario(f"{spec},terminal_penalty=1e4").game.optimum
+    with pytest.raises(optgap.InputError, match="rounding"):
+        for power in range(5, 20):
+            assert scenario(f"{spec},terminal_penalty=1e{power}").game.optimum == pytest.approx(limit, rel=1e-4)
+
+
+def test_a_published_quote_that_is_cut_counts_as_clipped():
+    shares = [
+        optgap.evaluate("analytic", f"market-making:steps=300,max_depth={depth}", paths=9).rows.clipped_share.item()
+        for depth in (0.5, 5)
+    ]
+    assert shares == pytest.approx([1, 0])
+
+
+def test_a_quote_that_cannot_be_filled_is_no_error():
+    def error(dead):
+        def policy(obs):
+            return np.column_stack([np.where(side * obs["inventory"] >= 2, dead, 0.7) for side in (1, -1)])
+
+        return optgap.evaluate(policy, "market-making:steps=300,max_inventory=2", paths=20).rows.action_rmse.item()
+
+    assert error(0.7) == error(5.0) > 0

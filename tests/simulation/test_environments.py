@@ -2,7 +2,9 @@
 
 import copy
 import pickle
+import sys
 import warnings
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -12,9 +14,9 @@ from gymnasium.wrappers import vector
 
 import optgap
 import optgap.gym
-from support import PRESETS, SMALL, as_scenario, coarse, scenario
+from support import PRESETS, SMALL, as_scenario, coarse, command, plugin, scenario
 
-SELLING = "optgap/execution-signal-v0"
+SELLING = "optgap/execution-signal-v1"
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -22,8 +24,8 @@ def test_gymnasium_finds_and_accepts_every_game(name):
     steps = scenario(coarse(name)).steps
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it advises bounded spaces, and actions from −1 to 1
-        check_env(gymnasium.make(f"optgap/{name}-v0", steps=steps).unwrapped)
-    envs = gymnasium.make_vec(f"optgap/{name}-v0", num_envs=3, steps=steps, stagger=True)
+        check_env(gymnasium.make(f"optgap/{name}-v1", steps=steps).unwrapped)
+    envs = gymnasium.make_vec(f"optgap/{name}-v1", num_envs=3, steps=steps, stagger=True)
     first, _ = envs.reset(seed=4)
     assert np.array_equal(first, envs.reset(seed=4)[0])
     for _ in range(steps):
@@ -175,3 +177,28 @@ def test_steps_may_be_a_numpy_integer():
     envs = optgap.make_task(as_scenario(game)).vector_env(2)
     envs.reset()
     assert [envs.step(np.zeros((2, 3)))[2].tolist() for _ in range(6)] == 2 * [[False] * 2, [False] * 2, [True] * 2]
+
+
+@pytest.mark.parametrize("mode", list(gymnasium.vector.AutoresetMode))
+def test_the_vector_environment_names_its_autoreset_mode(mode):
+    assert gymnasium.make_vec(SELLING, num_envs=2, steps=5, autoreset=mode).unwrapped.autoreset_mode is mode
+
+
+def test_bfloat16_actions_are_the_numbers_that_they_hold():
+    import torch
+
+    env = gymnasium.make(SELLING, steps=5).unwrapped
+    held = []
+    for action in (torch.tensor([-3.5]).bfloat16(), [-3.5]):
+        env.reset(seed=0)
+        held.append(env.step(action)[0][2])
+    assert held == pytest.approx([9.3, 9.3])
+
+
+def test_a_name_that_gymnasium_refuses_gets_an_id_and_spoils_no_other(tmp_path):
+    plugin("from optgap_scenarios.regulator import Regulator\nclass Plus(Regulator): name = 'a+b c'", "site/plus.py")
+    Path("site/plus-1.dist-info").mkdir()
+    Path("site/plus-1.dist-info/METADATA").write_text("Name: plus\nVersion: 1")
+    Path("site/plus-1.dist-info/entry_points.txt").write_text("[optgap]\nplus = plus")
+    script = "import gymnasium, optgap.gym; print(gymnasium.make('optgap/a_b_c-v1').action_space.shape)"
+    assert command(sys.executable, "-c", script, cwd=tmp_path / "site").stdout == "(3,)\n"

@@ -5,7 +5,8 @@ import pytest
 
 import optgap
 import optgap.gym
-from support import SMALL, as_scenario, plain_figures, scenario
+from optgap.simulation.ledger import VALIDATE
+from support import SMALL, as_scenario, plain_figures, scenario, task_and_ledger
 from support.random_games import random_game
 
 
@@ -97,3 +98,37 @@ def test_the_validation_environment_cycles_through_the_validation_paths(monkeypa
         payoffs.append(sum(env.step([0.0])[1] for _ in range(50)))
     assert payoffs[3] == payoffs[0] != payoffs[1]
     assert np.mean(payoffs[:3]) == pytest.approx(task.validate(task.idle))
+
+
+@pytest.mark.parametrize(("budget", "steps_a_round"), [(10, 50), (1_000, 250), (200_000, 50_000), (10**7, 250_000)])
+def test_a_round_of_validation_shrinks_with_the_budget(budget, steps_a_round):
+    task, ledger = task_and_ledger(scenario(SMALL).game, budget=budget)
+    task.validate(task.idle)
+    assert ledger.total(VALIDATE) == steps_a_round
+
+
+def test_validation_is_refused_only_where_a_round_can_shrink_no_further():
+    task = optgap.make_task(SMALL, budget=200)
+    for _ in range(200):
+        task.validate(task.idle)
+    task = optgap.make_task(SMALL, budget=10)
+    for _ in range(25):
+        task.validate(task.idle)
+    with pytest.raises(optgap.BudgetError, match="1,250 steps on a budget of 10"):
+        task.validate(task.idle)
+
+
+def test_a_row_that_learns_from_validation_is_a_learner_and_says_so():
+    class Climbs(optgap.Controller):
+        name = "climbs"
+        seeded = False
+
+        def fit(self, task):
+            return max((lambda obs, rate=rate: -rate * obs["inventory"] for rate in range(30)), key=task.validate)
+
+    found = optgap.run(scenarios=SMALL, controllers=Climbs, budget=1_000, paths=9, jobs=1)
+    words = " ".join(str(found).split())
+    assert "a budget of 1,000 transitions, up to 7,500 more steps in validation" in words
+    assert "climbs: it learned mostly from validation" in words
+    with pytest.raises(optgap.InputError, match="no load"):
+        found.policy(SMALL, "climbs")

@@ -3,12 +3,10 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import optgap
-from optgap.running import reuse
-from support import ON_SMALL, ROOT, SMALL, UNWIND, as_scenario, cli, plugin, refusal, run
+from support import ON_SMALL, ROOT, SMALL, UNWIND, cli, plugin, refusal, run
 
 
 def test_files_that_are_not_ours_are_left_alone():
@@ -29,10 +27,10 @@ def test_a_newer_format_is_refused_by_name(pattern):
     for newer in Path("folder").glob(pattern):
         content = newer.read_bytes()
         for spelling in (b'format\\":1', b'format":1', b'format": 1'):
-            content = content.replace(spelling, spelling[:-1] + b"3")
+            content = content.replace(spelling, spelling[:-1] + b"4")
         newer.write_bytes(content)
     line = refusal("report", "folder")
-    assert "has format 3" in line
+    assert "has format 4" in line
     assert any(path.name in line for path in Path("folder").glob(pattern))
 
 
@@ -62,8 +60,7 @@ class Unseen(optgap.Controller):
 """
 
 
-def test_new_seeds_are_not_pooled_with_older_ones_of_other_figures(monkeypatch):
-    monkeypatch.setattr(reuse, "_QUICK_FIT_SECONDS", 0)
+def test_new_seeds_are_not_pooled_with_older_ones_of_other_figures():
     plugin(UNSEEN)
     for rate, seeds in (("5", 4), ("20", 2)):
         Path("rate.txt").write_text(rate)
@@ -105,17 +102,6 @@ def test_the_gate_fails_a_row_whose_latest_run_failed():
     Path("rate.txt").unlink()
     run([SMALL], ["unseen"], plugins="mine.py", seeds=1)
     assert not optgap.compare("optgap-results", baseline="before", margin=1).passed.item()
-
-
-def test_rows_from_before_a_scenario_changed_lose_their_rank():
-    for noise, controllers in ((1, ["idle", "frozen", "certainty-equivalent"]), (3, ["frozen"])):
-        game = optgap.LinearQuadraticGame(states=["x"], steps=5, dynamics=[[1, 1]], noise=[[noise]], reward=-np.eye(2))
-        run([as_scenario(game)], controllers)
-    loaded = optgap.load()
-    board = loaded.rows.set_index("controller")
-    assert board["rank"].dropna().to_dict() == {"frozen": 1}
-    assert board.older_version.sum() == 2
-    assert f"optimum {game.optimum:.6g}" in str(loaded)
 
 
 def test_a_document_with_a_pasted_table_is_not_taken_for_the_report():

@@ -18,6 +18,7 @@ from optgap.interfaces.in_process import new_task
 from optgap.loading.registry import Registry
 from optgap.loading.selection import Selector
 from optgap.simulation.ledger import Terms
+from optgap.simulation.offer import offer_of
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import plain_sample
 
@@ -129,7 +130,7 @@ def coarse(name):
 
 
 def plain_figures(game, policy, split, paths, oracle=False):
-    return score(game, policy, plain_sample(split, paths), oracle=oracle).per_path
+    return score(offer_of(game), policy, plain_sample(split, paths), oracle=oracle).per_path
 
 
 def regret(game, policy, paths=300):

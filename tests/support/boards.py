@@ -30,6 +30,7 @@ def made_row(controller, losses, scenario="game", access="transitions", **change
         1000,
         paths,
         "test",
+        reference_rule=controller if controller == "heuristic" else "",
     )
     facts = GameFacts(0.0, 0.0, None, None, 100.0, [1.0], 1.0, "x")
     results = []
@@ -37,7 +38,7 @@ def made_row(controller, losses, scenario="game", access="transitions", **change
         arrays = {"path.loss": loss, "path.realised": -loss, "path.clipped": np.zeros(paths, bool)}
         arrays |= {"profile": np.full(10, loss.mean() / 10), "sample": np.ones((2, 3))}
         results.append(Result(**{"status": "ok", "game": facts, "noise_digest": "noise", "arrays": arrays} | changes))
-    return Row(plan, [StoredResult(result, Path(), bytes) for result in results])
+    return Row(plan, [StoredResult(result, Path()) for result in results])
 
 
 def ranks(rows):

@@ -1,1 +1,1 @@
-"""From results to what people read."""
+"""From stored results to rows, ranked tables and boards."""

@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from optgap.boards.row import Row
+from optgap.boards.sameness import same_answers
 from optgap.storage.published import published_folder
 
 FILE = "best-known.json"
@@ -25,7 +24,8 @@ class BestKnown:
 
 def best_on_board(rows: list[Row]) -> BestKnown | None:
     """Of these finished rows of one game, that with the highest lower end. None where the optimum is exact."""
-    if not rows or (rows[0].game.optimum is not None and not any(row.limit_binds for row in rows)):
+    rows = [row for row in rows if not row.loss.is_bound]
+    if not rows or (rows[0].game.optimum is not None and not any(row.game.limit_binds for row in rows)):
         return None
     return _surest([BestKnown(row.payoff, row.intervals["payoff_low"], row.plan.controller) for row in rows])
 
@@ -44,18 +44,12 @@ def _surest(candidates: list[BestKnown]) -> BestKnown:
 
 def entry_for(row: Row, best: BestKnown) -> dict[str, Any]:
     """What the published file holds for the game of this row."""
-    return {"scenario": row.plan.scenario_spec, "game": _fingerprint(row), "best": asdict(best)}
-
-
-def _fingerprint(row: Row) -> list[float]:
-    return [row.game.optimum or 0.0, *row.game.probe]
+    return {"scenario": row.plan.scenario_spec, "game": row.game.moderate_answers, "best": asdict(best)}
 
 
 def _is_of_game(entry: dict[str, Any], row: Row) -> bool:
-    """The spec must agree too, since no probe reaches an action limit or shows what is hidden."""
-    if entry["scenario"] != row.plan.scenario_spec or not row.game.probe:
-        return False
-    return np.allclose(entry["game"], _fingerprint(row), rtol=1e-6, atol=0)
+    """The spec must agree too, since moderate actions reach no limit and don't show what is hidden."""
+    return entry["scenario"] == row.plan.scenario_spec and same_answers(entry["game"], row.game.moderate_answers)
 
 
 @cache

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from optgap.boards.currency import of_earlier_games, older_versions
 from optgap.boards.row import Row
 from optgap.boards.table import Table
 from optgap.contracts.specs import plain_value
 from optgap.errors import InputError
 from optgap.storage.records import usual_split
-from optgap.storage.store import Store
 
 type Record = dict[str, Any]
 COLUMNS = (
@@ -22,17 +22,21 @@ COLUMNS = (
     *("pretrained", "this_seed_only", "realised_disagrees", "scenario_spec", "controller_spec", "budget"),
     *("split", "train_on", "stressed_paths", "validation_transitions", "realised_sd", "realised_cvar"),
     *("beats_heuristic", "optimum_is_bound", "best_known", "best_known_by", "untrained_seeds", "older_version"),
+    *("regret_is_bound", "beats_optimum"),
 )
 TAKEN_NAMES = (*COLUMNS, "seed", "path")
 
 
 @dataclass(frozen=True)
 class Board:
-    """`older_versions` are the rows whose controller or scenario has since been run with other code or data."""
+    """older_versions: the rows whose controller has since been edited.
+    left_out: those of a scenario's earlier game, each with how that differs.
+    """
 
     split: str
     tables: list[Table]
     older_versions: set[Row]
+    left_out: dict[Row, str]
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -50,14 +54,14 @@ class Board:
     def _record(self, table: Table, row: Row) -> Record:
         best = table.best_known
         record = {name: getattr(row.plan, name, None) for name in COLUMNS}
-        record.update(status=row.status, reason=row.reason, rank=table.rank(row))
+        record.update(status=row.status, reason=row.reason or row.rerun_remark, rank=table.rank(row))
         record.update(optimum=row.game.optimum, floor=row.game.floor, older_version=row in self.older_versions)
         if row.ok:
             own = {name: means for name, means in row.own_per_seed.items() if name not in TAKEN_NAMES}
             record |= {name: float(means.mean()) for name, means in (row.per_seed | own).items()}
             record |= row.intervals
             record.update(stressed_paths=len(row.loss.weights) - row.plan.paths, untrained_seeds=row.untrained_seeds)
-            record.update(beats_heuristic=table.beats_heuristic[row], optimum_is_bound=row.limit_binds)
+            record.update(beats_heuristic=table.beats_heuristic[row], optimum_is_bound=row.game.limit_binds)
         if row.ok and best:
             record.update(best_known=best.payoff, best_known_by=best.controller)
         return {name: _finite(value) for name, value in record.items()}
@@ -82,19 +86,17 @@ class Board:
         return {"job_seconds": seconds, "environments": [dict(machine) for machine in machines]}
 
 
-def draw_up(rows: list[Row]) -> Board:
+def draw_up(rows: list[Row], older: set[Row] | None = None) -> Board:
+    """The board of these rows of one split. `older` says which are older versions, if more rows than these show it."""
+    left_out = of_earlier_games(rows)
+    rows = [row for row in rows if row not in left_out]
+    older = older_versions(rows) if older is None else older
     grouped = defaultdict(list)
     for row in rows:
         grouped[row.plan.scenario, row.plan.paths].append(row)
-    tables = [Table(*where, members) for where, members in grouped.items()]
-    with_code = sorted((row for row in rows if not row.plan.was_evaluated), key=lambda row: row.plan.started_ns)
-    latest = {row.plan.controller: row for row in with_code}
-    older_versions = {row for row in with_code if _is_another_version(row, latest[row.plan.controller])}
-    return Board(rows[0].plan.split, tables, older_versions.union(*(table.outdated for table in tables)))
-
-
-def folder_rows(store: Store) -> list[Row]:
-    return [Row.current(store, plan) for plan in store.rows()]
+    return Board(
+        rows[0].plan.split, [Table(*where, members, older) for where, members in grouped.items()], older, left_out
+    )
 
 
 def board_of(rows: list[Row], split: str | None, where: str) -> Board:
@@ -102,16 +104,6 @@ def board_of(rows: list[Row], split: str | None, where: str) -> Board:
     if chosen := [row for row in rows if row.plan.split == split]:
         return draw_up(chosen)
     raise InputError(f"{where} holds no results on the split {split!r}")
-
-
-def _is_another_version(row: Row, latest: Row) -> bool:
-    if row.plan.started_ns == latest.plan.started_ns:
-        return False
-    if row.plan.sources.get("controller") != latest.plan.sources.get("controller"):
-        return True
-    if row.plan.controller_options != latest.plan.controller_options:  # as when a checkpoint was replaced
-        return True
-    return bool(row.results and latest.results and row.results[0].inputs.conflict_with(latest.results[0].inputs))
 
 
 def _option_value(text: str | None) -> Any:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from optgap.boards.board import Board, draw_up
-from optgap.boards.numbers import short_count
 from optgap.boards.row import Row
 from optgap.contracts.conversion import convert
 from optgap.contracts.specs import format_value, parse_spec, plain_value
 from optgap.errors import InputError
+from optgap.notation import short_count
 from optgap.wording import resolve
 
 _TRAINED_ON = re.compile(r"(.+) \(trained on (.+)\)")
@@ -98,7 +98,9 @@ def chosen(board: Board, scenarios: Iterable[str] = (), controllers: Iterable[st
     rows = [row for row in rows if any(name.matches(row) for name in names) or not names]
     if not rows:
         raise InputError("none of those controllers ran on those scenarios")
-    return Board(board.split, draw_up(rows).tables, board.older_versions)
+    shown = {row.plan.scenario for row in rows}
+    left_out = {row: why for row, why in board.left_out.items() if row.plan.scenario in shown}
+    return replace(draw_up(rows, board.older_versions), left_out=left_out)
 
 
 def latest(rows: list[Row], name: Name) -> tuple[Row | None, str | None]:

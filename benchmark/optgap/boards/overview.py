@@ -56,8 +56,9 @@ def family(table: Table) -> str:
 def reference_regrets(board: Board) -> tuple[str, dict[Table, float]]:
     """The rule of thumb's regret on each solved game, if all have it, and else the idle policy's where it is known."""
     solved = [table for table in board.tables if table.game.optimum is not None and table.rows[0].ok]
-    heuristics = {table: table.yardstick(HEURISTIC) for table in solved}
-    regrets = {table: row.loss.mean for table, row in heuristics.items() if row and row.loss.mean > row.resolution}
+    solved = [table for table in solved if not table.game.runs_away]  # a share of a lower bound says nothing
+    heuristics = {table: table.reference(HEURISTIC) for table in solved}
+    regrets = {table: row.loss.mean for table, row in heuristics.items() if row and row.loss.mean > row.rounding}
     if solved and len(regrets) == len(solved):
         return HEURISTIC, regrets
     return "idle", {table: table.game.idle_loss or 0 for table in solved if "relative_regret" in table.rows[0].per_seed}

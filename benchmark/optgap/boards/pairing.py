@@ -2,22 +2,18 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from optgap.boards import statistics
 from optgap.boards.row import Row
-from optgap.boards.statistics import ALPHA, Interval, PathValues
+from optgap.boards.sameness import game_difference
+from optgap.statistics import intervals
+from optgap.statistics.intervals import ALPHA, Interval, PathValues
 
 PLAIN_PATHS_NOTE = "compared on the plain paths that they share, since they have no stressed paths in common"
 
 
 def mismatch(first: Row, second: Row) -> str | None:
     """Why two finished rows can't be paired, if they can't."""
-    ours = first.plan.scenario_options
-    theirs = second.plan.scenario_options
-    for option in sorted(ours.keys() & theirs.keys()):
-        if ours[option] != theirs[option]:
-            return f"the games differ: {option} is {ours[option]} in one and {theirs[option]} in the other"
+    if difference := game_difference(first, second):
+        return f"the games differ: {difference}"
     for setting in ("split", "paths"):
         one = getattr(first.plan, setting)
         other = getattr(second.plan, setting)
@@ -25,15 +21,7 @@ def mismatch(first: Row, second: Row) -> str | None:
             return f"the paths differ: {setting} is {one} in one and {other} in the other"
     if first.results[0].noise_digest != second.results[0].noise_digest:
         return "the paths differ: their noise has different digests"
-    if not is_same_game(first, second):
-        return "the games differ: the scenario's code gives other payoffs for the same actions"
     return None
-
-
-def is_same_game(first: Row, second: Row) -> bool:
-    ours, theirs = (np.array([row.game.optimum or 0.0, *row.game.probe]) for row in (first, second))
-    rounding = 100 * max(first.resolution, second.resolution)
-    return len(ours) == len(theirs) and bool((abs(ours - theirs) <= 1e-6 * abs(theirs) + rounding).all())
 
 
 @dataclass(frozen=True)
@@ -50,15 +38,15 @@ class Pair:
         """The first row's payoff less the second's, which is minus the difference of their losses."""
         if self.is_identical:
             return Interval(0.0)
-        return -statistics.difference(self.first, self.second, self.rare_loss, alpha)
+        return -intervals.difference(self.first, self.second, self.rare_loss, alpha)
 
     def improvement(self, has_paired_seeds: bool) -> Interval:
         """The same, where the second is the first's earlier self."""
         if self.is_identical:
             return Interval(0.0)
         if has_paired_seeds or len(self.first.values) == len(self.second.values):
-            return -statistics.change(self.first, self.second, may_be_rare=self.rare_loss is not None)
-        return -statistics.difference(self.first, self.second, None if self.rare_loss is None else 0.0)
+            return -intervals.change(self.first, self.second, may_be_rare=self.rare_loss is not None)
+        return -intervals.difference(self.first, self.second, None if self.rare_loss is None else 0.0)
 
 
 def paired(first: Row, second: Row) -> Pair:
@@ -70,5 +58,7 @@ def paired(first: Row, second: Row) -> Pair:
     if on_plain_paths:
         losses = [loss.without_stress() for loss in losses]
         sizes.append(0.0)
-    is_identical = statistics.are_identical(losses[0], losses[1], min(first.resolution, second.resolution))
+    ours, theirs = (loss.values for loss in losses)
+    have_like_seeds = len(ours) == len(theirs) or 1 in (len(ours), len(theirs))
+    is_identical = have_like_seeds and intervals.same_figures(ours, theirs, min(first.rounding, second.rounding))
     return Pair(losses[0], losses[1], max(sizes, default=None), bool(on_plain_paths), is_identical)

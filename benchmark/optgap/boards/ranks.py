@@ -11,7 +11,7 @@ from functools import cache
 
 from optgap.boards.pairing import mismatch, paired
 from optgap.boards.row import Row
-from optgap.boards.statistics import ALPHA
+from optgap.statistics.intervals import ALPHA
 
 _MOST_STEPPED_DOWN = 40  # a longer track takes Bonferroni's level, and tests each row against only this many
 

@@ -1,17 +1,17 @@
 """One scenario and one controller: its results, and the figures that they give."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from optgap.boards import statistics
-from optgap.boards.numbers import short_count
-from optgap.boards.statistics import PathValues
 from optgap.contracts.game import Array
+from optgap.notation import short_count
+from optgap.statistics import intervals, risk
+from optgap.statistics.intervals import PathValues
 from optgap.storage.records import GameFacts, Result, RowPlan
-from optgap.storage.store import Store, StoredResult, resolution, row_identity
+from optgap.storage.store import StoredResult
 
 WORST_SHARE = 0.05
 _CORE_FIGURES = ("loss", "realised", "clipped", "action_error")
@@ -31,23 +31,16 @@ class Row:
     def __post_init__(self) -> None:
         self.results = [stored.result for stored in self.stored if stored]
 
-    @classmethod
-    def current(cls, store: Store, plan: RowPlan) -> Self:
-        """The row as a folder has it now."""
-        current = store.current(plan)
-        history = store.history(plan)
-        newest = [history[seed][0] for seed in range(plan.seeds) if seed in current and not current[seed].failed]
-        later_failure = next((stored.result.reason for stored in newest if stored.failed), None)
-        return cls(plan, [current.get(seed) for seed in range(plan.seeds)], later_failure)
-
     @property
     def identity(self) -> tuple[object, ...]:
-        return row_identity(self.plan, [stored for stored in self.stored if stored])
+        """What makes two rows one, so that the later displaces the earlier."""
+        plan = self.plan
+        return plan.split, plan.scenario, plan.controller, plan.train_on, plan.paths, self.budget
 
     @property
     def budget(self) -> int | None:
         """None if it doesn't train."""
-        return self.plan.budget if self.plan.trains or any(result.transitions for result in self.results) else None
+        return self.plan.budget if self.plan.trains or any(result.has_learned for result in self.results) else None
 
     def name(self, with_budget: bool, with_train_on: bool) -> str:
         """Its controller, with what tells its protocol from other rows'."""
@@ -60,7 +53,7 @@ class Row:
 
     def unless_rounding(self, regret: float) -> float:
         """A regret as it is shown: 0 if it is rounding alone."""
-        return 0.0 if abs(regret) < self.resolution else regret
+        return 0.0 if abs(regret) < self.rounding else regret
 
     @cached_property
     def _status_and_reason(self) -> tuple[str, str | None]:
@@ -78,7 +71,7 @@ class Row:
         for result in self.results[1:]:
             if result.noise_digest != first.noise_digest or len(result.figure("loss")) != len(first.figure("loss")):
                 return "failed", "its seeds were scored on different noise; run it again with --force"
-            if file := result.inputs.conflict_with(first.inputs):
+            if file := result.dependencies.conflict_with(first.dependencies):
                 return "failed", f"{file} changed between its seeds; run it again"
         return "ok", None
 
@@ -92,6 +85,10 @@ class Row:
         return self._status_and_reason[1]
 
     @property
+    def rerun_remark(self) -> str | None:
+        return self.later_failure and f"a later rerun of the same code failed: {self.later_failure}"
+
+    @property
     def ok(self) -> bool:
         return self.status == "ok"
 
@@ -100,9 +97,8 @@ class Row:
         return next((result.game for result in self.results if result.game), _UNKNOWN_GAME)
 
     @property
-    def limit_binds(self) -> bool:
-        game = self.game
-        return bool(game.rare_loss) if game.limit_binds is None else game.limit_binds
+    def knows_game(self) -> bool:
+        return self.game is not _UNKNOWN_GAME
 
     @cached_property
     def figure_names(self) -> list[str]:
@@ -113,20 +109,20 @@ class Row:
         paths = self.plan.paths
         weights = self.results[0].arrays.get("weights", np.full(paths, 1 / paths))
         values = np.stack([result.figure(name) for result in self.results])
-        return PathValues(values, weights, paths, is_regret=name == "loss" and self.game.optimum is not None)
+        return PathValues(values, weights, paths)
 
     @cached_property
     def loss(self) -> PathValues:
         """A path's payoff is the optimum, if one is known, less this."""
-        return self.figures("loss")
+        return replace(self.figures("loss"), is_regret=self.game.optimum is not None, is_bound=self.game.runs_away)
 
     @property
     def payoff(self) -> float:
         return (self.game.optimum or 0.0) - self.loss.mean
 
     @cached_property
-    def resolution(self) -> float:
-        return resolution(self.results[0].arrays["path.realised"])
+    def rounding(self) -> float:
+        return self.results[0].rounding
 
     @cached_property
     def rare_loss(self) -> float | None:
@@ -150,15 +146,15 @@ class Row:
         means = {"payoff": (game.optimum or 0.0) - loss, "realised_payoff": realised.by_seed}
         if game.optimum is not None:
             means["regret"] = loss
-        if game.optimum is not None and (game.idle_loss or 0) > self.resolution:
+        if game.optimum is not None and (game.idle_loss or 0) > self.rounding:
             means["relative_regret"] = loss / game.idle_loss
         if game.nominal_regret:
             means["gap_closed"] = 1 - loss / game.nominal_regret
         if "action_error" in self.figure_names:
             means["action_rmse"] = np.sqrt(self.figures("action_error").by_seed)
         means["clipped_share"] = self.figures("clipped").by_seed
-        means["realised_sd"] = statistics.deviation(realised)
-        means["realised_cvar"] = statistics.mean_of_worst(realised, WORST_SHARE)
+        means["realised_sd"] = risk.deviation(realised)
+        means["realised_cvar"] = risk.mean_of_worst(realised, WORST_SHARE)
         for name in ("transitions", "validation_transitions", "train_seconds"):
             means[name] = np.array([getattr(result, name) for result in self.results])
         return means
@@ -177,9 +173,9 @@ class Row:
         optimum = self.game.optimum
         anchor = optimum or 0.0
         median = float(np.median(self.loss.without_stress().values))
-        loss = statistics.mean_interval(self.loss, self.rare_loss, typical=median if optimum is None else 0.0)
+        loss = intervals.mean_interval(self.loss, self.rare_loss, typical=median if optimum is None else 0.0)
         realised = self.figures("realised")
-        plain = statistics.mean_interval(realised)
+        plain = intervals.mean_interval(realised)
         least = loss.low if optimum is None else max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
         regret = {"regret_low": least, "regret_high": loss.high, "regret_median": median}
         payoff = PathValues(anchor - self.loss.values, realised.weights, realised.plain)
@@ -189,7 +185,9 @@ class Row:
             "realised_low": plain.low - loss.rare.above,
             "realised_high": plain.high,
             "this_seed_only": self.this_seed_only,
-            "realised_disagrees": statistics.disagree(realised, payoff),
+            "regret_is_bound": self.loss.is_bound,
+            "beats_optimum": optimum is not None and intervals.is_surely_negative(self.loss, self.rounding),
+            "realised_disagrees": intervals.disagree(realised, payoff),
         }
 
     @property

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from optgap.boards.best_known import BestKnown, best_known
-from optgap.boards.pairing import is_same_game, mismatch, paired
+from optgap.boards.pairing import mismatch, paired
 from optgap.boards.ranks import Ranking
 from optgap.boards.row import Row
-from optgap.boards.statistics import Interval
 from optgap.contracts.tracks import RANKED_TRACKS, TRACKS
+from optgap.statistics.intervals import Interval
 from optgap.storage.records import GameFacts
 
 HEURISTIC = "heuristic"
@@ -16,35 +16,27 @@ HEURISTIC = "heuristic"
 
 @dataclass(eq=False)
 class Table:
-    """`rows` are sorted by payoff, and then come those without figures."""
+    """`rows` are sorted by payoff. The `older` versions among them come next, and then those without figures."""
 
     scenario: str
     paths: int
     rows: list[Row]
+    older: set[Row]
 
     def __post_init__(self) -> None:
-        self.rows = sorted(self.rows, key=lambda row: (not row.ok, -row.payoff if row.ok else 0, row.plan.controller))
+        self.rows = sorted(
+            self.rows,
+            key=lambda row: (not row.ok, row in self.older, -row.payoff if row.ok else 0, row.plan.controller),
+        )
 
     @cached_property
     def game(self) -> GameFacts:
-        return (self.latest or max(self.rows, key=lambda row: bool(row.game.plotted))).game
-
-    @cached_property
-    def latest(self) -> Row | None:
-        """The best finished row of the latest run, whose game is the one that the table is of."""
-        return max((row for row in self.rows if row.ok), key=lambda row: row.plan.started_ns, default=None)
-
-    @cached_property
-    def outdated(self) -> set[Row]:
-        """The rows from before the scenario's code was changed so that it plays another game."""
-        latest = self.latest
-        earlier = (row for row in self.rows if row.ok and latest and row.plan.started_ns < latest.plan.started_ns)
-        return {row for row in earlier if latest and not is_same_game(row, latest)}
+        return max(self.rows, key=lambda row: (row.knows_game, row.plan.started_ns)).game
 
     @cached_property
     def current(self) -> list[Row]:
-        """The finished rows that are not outdated."""
-        return [row for row in self.rows if row.ok and row not in self.outdated]
+        """The finished rows that are no older version."""
+        return [row for row in self.rows if row.ok and row not in self.older]
 
     @cached_property
     def by_track(self) -> dict[str, list[Row]]:
@@ -72,15 +64,13 @@ class Table:
     def _train_on_varies(self) -> bool:
         return len({row.plan.train_on for row in self.rows}) > 1
 
-    def yardstick(self, controller: str) -> Row | None:
-        """The row of a built-in controller such as `heuristic`, as it is on this very game."""
-        rows = (
-            row for row in self.current if row.plan.controller_spec == controller and row.plan.built_in is not False
-        )
+    def reference(self, rule: str) -> Row | None:
+        """The row of a reference such as the rule of thumb, as it is on this very game."""
+        rows = (row for row in self.current if row.plan.reference_rule == rule)
         return next((row for row in rows if row.plan.train_on_spec in (None, row.plan.scenario_spec)), None)
 
-    def advantage_over(self, controller: str, row: Row) -> Interval | None:
-        other = self.yardstick(controller)
+    def advantage_over(self, rule: str, row: Row) -> Interval | None:
+        other = self.reference(rule)
         if other is None or other is row or not row.ok or mismatch(row, other):
             return None
         return paired(row, other).advantage()
@@ -89,7 +79,7 @@ class Table:
     def beats_heuristic(self) -> dict[Row, bool | None]:
         """True if it is better and False if it is no better. None is for undecided, or nothing to compare."""
         verdicts: dict[Row, bool | None] = dict.fromkeys(self.rows)
-        for row in self.rows if self.yardstick(HEURISTIC) else ():
+        for row in self.rows if self.reference(HEURISTIC) else ():
             gain = self.advantage_over(HEURISTIC, row)
             if gain and (gain.excludes_zero or gain.is_exactly_zero):
                 verdicts[row] = gain.mean > 0

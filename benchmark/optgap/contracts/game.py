@@ -1,8 +1,7 @@
 """What a game must give, and what it may."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
@@ -66,6 +65,8 @@ class Game:
     """The typical size of each action. Without it learners take 1, and scaled environments the whole bounds."""
     optimum: float | None = None
     """The best expected payoff. Giving it claims that `value` is exact, so that regret can be measured."""
+    optimum_ignores_bounds: bool = False
+    """Whether `optimum` and `value` are those of the game without its bounds on the actions."""
     floor: float | None = None
     """The least regret that the observations allow."""
     rare_loss: float | None = 0.0
@@ -140,15 +141,7 @@ class Game:
 
         A game writes this only to be quicker, where the four share work.
         """
-        loss_of, analytic = self._assessors
-        outcome = self.step(step, state, action, noise)
-        loss = loss_of(step, state, action) if loss_of else -outcome[1]
-        return outcome[0], outcome[-1], loss, analytic(step, state) if analytic else action
-
-    @cached_property
-    def _assessors(self) -> tuple[Callable | None, Callable | None]:
-        loss_of = self.quickest("loss") if self.gives("lookahead") else None
-        return loss_of, self.analytic if self.gives("analytic") else None
+        raise NotImplementedError
 
     def observation(self, step: Step, state: Array) -> Array:
         """A new array of time and the fields, so that no policy can reach the state through it."""
@@ -169,22 +162,8 @@ class Game:
         return [*self.rewards, "realised"] if realised else list(self.rewards)
 
     def gives(self, method: str) -> bool:
-        """Whether the game has written the optional `method`."""
-        return method in vars(self) or getattr(type(self), method) is not getattr(Game, method)
-
-    def outdates(self, method: str, others: Sequence[str]) -> bool:
-        """Whether one of the `others` was overridden after `method` was written, which then knows nothing of it."""
-        owners = [self, *type(self).__mro__]
-        depth = {
-            name: next(place for place, owner in enumerate(owners) if name in vars(owner)) for name in (method, *others)
-        }
-        return any(depth[name] < depth[method] for name in others)
-
-    def quickest(self, shortcut: str) -> Callable[..., Any]:
-        """The game's own `shortcut`, or the plain version if that one would pass by what a subclass wrote."""
-        if self.outdates(shortcut, _SHORTCUTS[shortcut]):
-            return getattr(Game, shortcut).__get__(self)
-        return getattr(self, shortcut)
+        """Whether the game has written the optional `method`, and no subclass has since outdated it."""
+        return overrides(self, Game, [method]) and not outdated(self, method, _SHORTCUTS.get(method, ()))
 
     @property
     def model(self) -> Game:
@@ -196,6 +175,21 @@ class Game:
         """New arrays of the lowest and the highest actions, each (actions,)."""
         low, high = np.broadcast_arrays(np.atleast_1d(self.action_low), np.atleast_1d(self.action_high))
         return low.astype(float), high.astype(float)
+
+
+def overrides(game: Game, base: type, methods: Iterable[str]) -> bool:
+    """Whether the game has any of these methods from elsewhere than the `base` class."""
+    return any(name in vars(game) or getattr(type(game), name) is not getattr(base, name) for name in methods)
+
+
+def outdated(game: Game, method: str, others: Iterable[str]) -> bool:
+    """Whether one of the `others` was overridden after `method` was written, which then knows nothing of it."""
+    owners = [game, *type(game).__mro__]
+
+    def depth(name: str) -> int:
+        return next(place for place, owner in enumerate(owners) if name in vars(owner))
+
+    return any(depth(name) < depth(method) for name in others)
 
 
 def require_complete(game: object) -> None:

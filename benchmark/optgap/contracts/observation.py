@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from optgap.contracts.game import Array, Step
+from optgap.contracts.tracks import Grant, needs
 from optgap.errors import PolicyError
-from optgap.wording import needs_access, unknown
+from optgap.wording import unknown
 
 
 class Observation:
@@ -53,7 +54,7 @@ class Observation:
     def state(self) -> Array:
         """A copy of the hidden state, for oracles."""
         if self._state is None:
-            raise needs_access("oracle", "reading the hidden state while acting")
+            raise needs(Grant.TRUTH, "reading the hidden state while acting")
         return self._state.copy(order="K")
 
 
@@ -67,14 +68,19 @@ def reset(policy: Any, paths: int) -> None:
         policy.reset(paths)
 
 
+def suits_any_grid(policy: Any) -> bool | None:
+    """Whether a policy says that it can be called at any pace. By default one with `reset` can't."""
+    return getattr(policy, "suits_any_grid", False if hasattr(policy, "reset") else None)
+
+
 def as_actions(given: Any, paths: int, actions: int) -> Array:
     """What a policy returned, as a float64 (paths, actions) array."""
     if hasattr(given, "detach"):
-        given = given.detach().cpu().numpy()
+        given = (given.double() if given.is_floating_point() else given).numpy(force=True)  # NumPy has no bfloat16
     if isinstance(given, tuple):
         raise PolicyError("the policy returned a tuple; return the actions alone, as one array")
     array = np.asarray(given)
-    if array.dtype.kind not in "fiub":
+    if not np.can_cast(array.dtype, float, "same_kind"):
         raise PolicyError(f"actions must be an array of real numbers, not {given!r:.60}")
     if array.shape != (paths, actions) and (actions > 1 or array.shape != (paths,)):
         wanted = f"({paths}, {actions})" + (f" or ({paths},)" if actions == 1 else "")

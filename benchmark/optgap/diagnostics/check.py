@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from optgap.contracts.specs import parse_spec
+from optgap.installation import OPTGAP, package_digest
 from optgap.loading.component import Component
 from optgap.loading.registry import KINDS, Registry
 from optgap.loading.selection import Item, Selector
-from optgap.loading.versions import core_digest
 from optgap.planning.suite import FOLDER, read_suite
 from optgap.running.inside.messages import Origin
 from optgap.running.worker import Worker
@@ -25,12 +25,16 @@ def check_plugin(
     registry = Registry([*plugins, Path(target)] if is_file else plugins)
     selector = Selector(registry)
     specs = _in_file(registry, Path(target)) if is_file else _by_name(registry, target)
-    chosen = {kind: selector.select(kind, [Item(spec) for spec in specs[kind]]) for kind in KINDS}
     games = selector.select("scenario", [Item(spec) for spec in scenarios])
+    # A scenario that -s names too is checked with the options given there.
+    with_options = [game for game in games if game.cls.name in specs["scenario"]]
+    specs["scenario"] = [spec for spec in specs["scenario"] if spec not in {game.cls.name for game in with_options}]
+    chosen = {kind: selector.select(kind, [Item(spec) for spec in specs[kind]]) for kind in KINDS}
+    chosen["scenario"] += with_options
     if not games:
         usual = read_suite(FOLDER / "check.toml").blocks[0].scenarios
         games = chosen["scenario"] + selector.select("scenario", list(usual))
-    origin = Origin(core_digest(), str(Path.cwd()))
+    origin = Origin(package_digest(OPTGAP))
 
     def passes(component: Component, trial: str, *others: object) -> bool:
         reply = worker.call(trial, origin, component.parcel, *others, timeout=timeout)

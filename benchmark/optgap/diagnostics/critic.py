@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from optgap.contracts.game import Array, Game
+from optgap.contracts.game import Array
 from optgap.contracts.observation import Observation, Policy, reset
-from optgap.simulation.actions import clip_action
 from optgap.simulation.noise import sequence
-from optgap.simulation.scaling import Scaling
+from optgap.simulation.offer import Offer, Outcome
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class CriticDiagnosis:
 class CriticTrial:
     """At each time, branches of every state take each offset from the policy's action, and then follow the policy."""
 
-    def __init__(self, game: Game, policy: Policy, critic: Callable[[Observation], Array], seed: int) -> None:
+    def __init__(self, game: Offer, policy: Policy, critic: Callable[[Observation], Array], seed: int) -> None:
         self.game = game
         self.policy = policy
         self.critic = critic
@@ -39,13 +38,13 @@ class CriticTrial:
     def diagnosis(
         self, times: Sequence[float], offsets: Sequence[float], states: int, rollouts: int
     ) -> CriticDiagnosis:
-        state = self.game.start(self._noise(states))
+        state = self.game.source.start(self._noise(states))
         reached = 0
         frames = []
         for time in sorted(times):
             step = min(int(time * self.game.steps), self.game.steps - 1)
             for earlier in range(reached, step):
-                state = self._advance(earlier, state, self._noise(states))[0]
+                state = self._advance(earlier, state, self._noise(states)).state
             reached = step
             frames.append(pd.DataFrame({"time": time} | self._branch(step, state, offsets, rollouts)))
         table = pd.concat(frames, ignore_index=True)
@@ -61,11 +60,11 @@ class CriticTrial:
             return np.tile(self._noise(states * rollouts), (len(offsets), 1))
 
         branches = np.tile(np.repeat(state, rollouts, axis=0), (len(offsets), 1))
-        push = np.repeat(offsets, states * rollouts)[:, None] * Scaling(self.game).action_scale
-        branches, returns, *_ = self._advance(first, branches, shared_noise(), push)
+        push = np.repeat(offsets, states * rollouts)[:, None] * self.game.actions.scale
+        branches, returns, _ = self._advance(first, branches, shared_noise(), push)
         backup = returns + self._value(first + 1, branches) if first + 1 < self.game.steps else returns
         for step in range(first + 1, self.game.steps):
-            branches, reward, *_ = self._advance(step, branches, shared_noise())
+            branches, reward, _ = self._advance(step, branches, shared_noise())
             returns = returns + reward
         return {
             "offset": np.repeat(offsets, states),
@@ -79,16 +78,16 @@ class CriticTrial:
         return self.random.standard_normal((paths, self.game.noises))
 
     def _observe(self, step: int, state: Array) -> Observation:
-        return Observation(self.game.quickest("observation")(step, state), ("time", *self.game.fields), step)
+        return Observation(self.game.observation(step, state), self.game.fields, step)
 
     def _value(self, step: int, state: Array) -> Array:
         return np.ravel(self.critic(self._observe(step, state)))
 
-    def _advance(self, step: int, state: Array, noise: Array, push: Array | float = 0.0) -> tuple[Array, ...]:
+    def _advance(self, step: int, state: Array, noise: Array, push: Array | float = 0.0) -> Outcome:
         reset(self.policy, len(state))
-        low, high = self.game.bounds
-        action = clip_action(self.policy(self._observe(step, state)), low, high, np.zeros(len(state), bool), step)
-        return self.game.step(step, state, np.clip(action + push, low, high), noise)
+        actions = self.game.actions
+        action = actions.executed(self.policy(self._observe(step, state)), np.zeros(len(state), bool), step)
+        return self.game.step(step, state, actions.clip(action + push), noise)
 
 
 def _mean_correlation(table: pd.DataFrame, within: list[str], column: str) -> float:

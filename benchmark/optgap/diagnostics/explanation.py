@@ -5,33 +5,34 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from optgap.contracts.game import Game
 from optgap.contracts.observation import Policy
 from optgap.diagnostics.trajectories import by_action
 from optgap.errors import InputError
 from optgap.lq.attribution import Attribution, can_attribute, studied_steps
-from optgap.running.inside.watchers import RegretByPart
+from optgap.scoring.watchers import RegretByPart
+from optgap.simulation.offer import Offer
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import draw_sample
-from optgap.storage.store import resolution
+from optgap.storage.records import rounding_of
 
 _STUDIED_STEPS = 300
 
 
 def explanation_of(
-    game: Game, policy: Policy, split: str, paths: int, times: Sequence[float], oracle: bool
+    offer: Offer, policy: Policy, split: str, paths: int, times: Sequence[float], oracle: bool
 ) -> pd.DataFrame:
+    game = offer.source
     if not can_attribute(game):
         raise InputError("explain needs a solved linear-quadratic game; optgap.trajectories works on any")
     shown = {time: min(round(time * game.steps), game.steps - 1) for time in times}
     attribution = Attribution(
         game, np.union1d(studied_steps(game.steps, _STUDIED_STEPS), list(shown.values())).astype(int)
     )
-    sample = draw_sample(game, split, paths)
-    figures = score(game, policy, sample, oracle=oracle, watchers=[RegretByPart(attribution)]).per_path
+    sample = draw_sample(offer, split, paths)
+    figures = score(offer, policy, sample, oracle=oracle, watchers=[RegretByPart(attribution)]).per_path
     regret = float(figures["loss"] @ sample.weights)
     parts = attribution.regret_by_part().sum(axis=0)
-    if regret <= resolution(figures["realised"]) or not parts.any():  # rounding is no state's fault
+    if regret <= rounding_of(figures["realised"]) or not parts.any():  # rounding is no state's fault
         parts = np.eye(len(parts))[-1]
     shares = parts / parts.sum()
 

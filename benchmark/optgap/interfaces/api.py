@@ -1,5 +1,6 @@
 """The commands, as functions for Python programs and notebooks."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from optgap.boards.report.writing import write_report
 from optgap.contracts.specs import typed_path
 from optgap.errors import InputError
 from optgap.interfaces import commands
@@ -17,9 +17,10 @@ from optgap.interfaces.results import Results
 from optgap.planning.plan import Plan
 from optgap.planning.request import DEFAULT_OUT, Request, checked_settings
 from optgap.planning.suite import as_list
+from optgap.rendering.report.writing import write_report
 from optgap.running.runner import Run, execute
 from optgap.simulation.ledger import require_outside_job
-from optgap.storage.published import published_folder
+from optgap.storage.published import published_folder, result_folder
 
 
 def run(
@@ -36,6 +37,7 @@ def run(
     against: str | Path | None = None,
     out: str | Path = DEFAULT_OUT,
     force: bool = False,
+    resume: bool = False,
     jobs: int | None = None,
     timeout: float | None = None,
     shard: str | None = None,
@@ -53,10 +55,11 @@ def run(
         budget: the training transitions for each seed. A list gives a row for each.
         paths: how many to score on.
         split: "test", or "tune" for choosing between options.
-        train_on: a scenario to fit on, once for each seed, whichever scenario is scored.
+        train_on: a scenario to fit on, once for each seed, whichever scenario is scored. A list gives a row for each.
         against: "paper", "full" or a result folder, to rank among its rows at its protocol.
         out: the result folder.
         force: run the jobs that are cached too.
+        resume: keep the finished jobs of your own code, whose data you vouch for.
         jobs: how many worker processes; by default one for each core.
         timeout: the seconds after which a job fails.
         shard: "I/N", to run only the I-th of N shares of the jobs.
@@ -67,14 +70,18 @@ def run(
         InputError: for bad input, before any job starts.
     """
     require_outside_job("optgap.run")
-    settings = checked_settings(out, force, jobs, timeout, shard, scheduler)
-    budgets = [] if budget is None else as_list(budget)
+    settings = checked_settings(out, force, resume, jobs, timeout, shard, scheduler)
+    budgets, fitted_on, rivals = ([] if given is None else as_list(given) for given in (budget, train_on, against))
     lists = (as_list(scenarios), as_list(controllers), as_list(plugins))
-    plan = Plan(Request(suite, *lists, seeds, budgets, paths, split, train_on, against))
+    plan = Plan(Request(suite, *lists, seeds, budgets, paths, split, fitted_on, rivals))
     for problem in plan.registry.broken:
         warnings.warn(problem, stacklevel=2)
     running = Run(plan, settings)
-    board = execute(running, quiet)
+    try:
+        board = execute(running, "resume=True", quiet)
+    except KeyboardInterrupt:
+        print("Interrupted. Finished jobs are kept. To continue, repeat the call with resume=True", file=sys.stderr)
+        raise
     restorer = Restorer(planned={each.row.key: (each.fitted_on, each.controller) for each in plan.rows})
     return Results(
         board, settings.out, restorer, [(row.scenario, row.controller) for row in running.review.reused_rows]
@@ -172,10 +179,10 @@ def report(
 
 def _folder(directory: Any) -> Path:
     folder = typed_path(directory)
-    return commands.result_folder(folder).absolute()
+    return result_folder(folder).absolute()
 
 
 def _source(results: Results | str | Path) -> commands.Source:
     if isinstance(results, Results):
-        return repr(str(results.directory or "results in memory")), results.board.rows
+        return repr(str(results.directory or "results in memory")), [*results.board.rows, *results.board.left_out]
     return commands.folder_source(_folder(results))

@@ -1,8 +1,10 @@
 """The command line. Each command imports what it needs, so that `list` and `--help` answer at once."""
 
 import os
+import shlex
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +16,7 @@ from optgap.wording import printable
 _FAILED = 1
 _BAD_INPUT = 2
 _INTERRUPTED = 130
+_SINGLE_FLAGS = ("--seeds", "--paths", "--split", "--out", "--shard", "--baseline", "--margin")
 
 app = typer.Typer(
     help="Score controllers on solved trading games: how far from optimal, and really better than another?",
@@ -60,30 +63,31 @@ def run(
     budget: Annotated[Texts, _option("N", "Training transitions for each seed; repeat it for a row each.")] = None,
     paths: Annotated[Text, _option("N", "Paths to score on.")] = None,
     split: Split = None,
-    train_on: Annotated[Text, _option("SPEC", "Fit on this scenario, and score on each of the run's.")] = None,
-    against: Annotated[Text, _option("paper|full|DIR", "Rank among that board's rows, at its protocol.")] = None,
+    train_on: Annotated[
+        Texts, _option("SPEC", "Fit on this one, and score on the run's; repeat for a row each.")
+    ] = None,
+    against: Annotated[Texts, _option("paper|full|DIR", "Rank among that board's rows, at its protocol.")] = None,
     out: Annotated[Path | None, _option("DIR", "The result folder; optgap-results by default.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Run the jobs that are cached too.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Keep the finished jobs of your own code.")] = False,
     jobs: Annotated[Text, _option("N", "Worker processes; one for each core by default.", "-j", "--jobs")] = None,
     timeout: Annotated[Text, _option("SECONDS", "Fail a job that takes longer.")] = None,
     shard: Annotated[Text, _option("I/N", "Run only the I-th of N shares of the jobs.")] = None,
     scheduler: Annotated[Text, _option("ADDRESS", "Run the jobs on a Dask cluster.")] = None,
 ) -> None:
     """Fit and score every controller on every scenario, and print the leaderboard."""
-    from optgap.boards.story import story
-    from optgap.boards.terminal import terminal
-    from optgap.boards.writing import stem
     from optgap.planning.plan import Plan
     from optgap.planning.request import DEFAULT_OUT, Request, checked_settings
+    from optgap.rendering.story import story
+    from optgap.rendering.terminal import terminal
+    from optgap.rendering.writing import stem
     from optgap.running.runner import Run, execute
 
-    settings = checked_settings(out, force, jobs, timeout, shard, scheduler)
-    request = Request(
-        suite, scenario or [], controller or [], plugin or [], seeds, budget or [], paths, split, train_on, against
-    )
-    plan = Plan(request)
+    settings = checked_settings(out, force, resume, jobs, timeout, shard, scheduler)
+    chosen = (scenario or [], controller or [], plugin or [])
+    plan = Plan(Request(suite, *chosen, seeds, budget or [], paths, split, train_on or [], against or []))
     _warn(plan.registry.broken)
-    board = execute(Run(plan, settings))
+    board = execute(Run(plan, settings), "--resume")
     print(terminal(board))
     print(f"Wrote {settings.out / stem('leaderboard', board.split)}.json, .md and .csv")
     if plan.rows[0].row.suite == "quick" and (summary := story(board, str(out or DEFAULT_OUT))):
@@ -134,8 +138,8 @@ def report(
     out: Annotated[Path | None, _option("DIR", "Where to write; the result folder by default.")] = None,
 ) -> None:
     """Write an interactive page, LaTeX tables and PDF figures."""
-    from optgap.boards.report.writing import write_report
     from optgap.interfaces.commands import board_from, folder_source
+    from optgap.rendering.report.writing import write_report
 
     board = board_from(folder_source(directory), split)
     for path in write_report(board, scenario or [], controller or [], out or directory):
@@ -149,8 +153,8 @@ def merge(
     figures_only: Annotated[bool, typer.Option("--figures-only", help="Leave weights and logs out.")] = False,
 ) -> None:
     """Join result folders, such as shards, and print the joint leaderboard."""
-    from optgap.boards.terminal import terminal
     from optgap.interfaces.commands import board_from, folder_source, merged
+    from optgap.rendering.terminal import terminal
 
     rows = merged(
         [folder_source(folder) for folder in directories], out, not figures_only, lambda problem: _warn([problem])
@@ -162,8 +166,11 @@ def merge(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads is a third of NumPy's import
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _warn([f"{flag} is given more than once, and only the last counts" for flag in _repeated_flags(sys.argv[1:])])
     try:
         status = app(sys.argv[1:] or ["--help"], "optgap", standalone_mode=False)
     except InputError as error:
@@ -171,12 +178,25 @@ def main() -> None:
     except typer.TyperException as error:
         status = _fail(error.format_message(), _BAD_INPUT)
     except OSError as error:
-        status = _fail(f"{error.strerror}: {error.filename!r}. Finished jobs are kept; mend it and run again", _FAILED)
+        status = _fail(f"{error.strerror}: {error.filename!r}.{_how_to_continue(sys.argv[1:])}", _FAILED)
     except KeyboardInterrupt, typer.Abort:
         status = _INTERRUPTED
     if status == _INTERRUPTED:
-        print("Interrupted. Finished jobs are kept, and the same command resumes.", file=sys.stderr)
+        with suppress(OSError):  # after a hang-up there may be no terminal
+            print(f"Interrupted.{_how_to_continue(sys.argv[1:])}", file=sys.stderr)
     sys.exit(int(status or 0))
+
+
+def _how_to_continue(words: list[str]) -> str:
+    if words[:1] != ["run"]:
+        return ""
+    command = shlex.join(["optgap", *(word for word in words if word != "--resume"), "--resume"])
+    return f" Finished jobs are kept. To continue: {command}"
+
+
+def _repeated_flags(words: list[str]) -> list[str]:
+    flags = [word.partition("=")[0] for word in words]
+    return [flag for flag in _SINGLE_FLAGS if flags.count(flag) > 1]
 
 
 def _warn(problems: list[str]) -> None:

@@ -3,25 +3,22 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from optgap.boards.board import Board, board_of, folder_rows
-from optgap.boards.compare import Comparison, compare_controllers
-from optgap.boards.gate import compare_boards
-from optgap.boards.merge import joined, rows_already_in, write_merged
+from optgap.boards.board import Board, board_of
+from optgap.boards.currency import folder_rows
 from optgap.boards.naming import chosen, scenario_names
 from optgap.boards.row import Row
+from optgap.comparing.compare import Comparison, compare_controllers
+from optgap.comparing.gate import compare_boards
 from optgap.contracts.conversion import convert
 from optgap.contracts.options import NonNegative
 from optgap.errors import InputError
-from optgap.storage.published import PUBLISHED, published_folder
+from optgap.merging.copying import add_rows
+from optgap.merging.joining import joined
+from optgap.storage.published import result_folder
 from optgap.storage.store import Store
 
 type Source = tuple[str, list[Row]]
 """Some rows, and what to call them in an error."""
-
-
-def result_folder(typed: Path) -> Path:
-    """The folder itself, or the published board of that name if no results lie there."""
-    return published_folder() / typed if str(typed) in PUBLISHED and not Store(typed).has_runs else typed
 
 
 def folder_source(folder: Path) -> Source:
@@ -58,4 +55,5 @@ def merged(sources: list[Source], out: Path | None, with_files: bool, warn: Call
         raise InputError("there is nothing to merge; give one result folder or more")
     if out is None:
         return joined(sources, warn)
-    return write_merged(joined([*rows_already_in(out), *sources], warn), out, with_files)
+    present = [folder_source(out)] if Store(out).has_runs else []
+    return add_rows(joined([*present, *sources], warn), out, with_files)

@@ -1,6 +1,7 @@
 """A run's jobs as pytest items, one each, in place of normal collection."""
 
 import pickle
+import shlex
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,17 +11,19 @@ from typing import Any
 import pytest
 
 from optgap.boards.board import Board
-from optgap.boards.terminal import terminal
+from optgap.boards.currency import standing_results
 from optgap.errors import InputError
 from optgap.planning.plan import Plan
 from optgap.planning.request import Request, Settings, checked_settings
-from optgap.running.orders import Assignment
+from optgap.rendering.terminal import terminal
+from optgap.running.orders import Assignment, failure_of
 from optgap.running.runner import Run, keep
 from optgap.running.worker import Worker
 from optgap.storage.store import Store
 from optgap.wording import printable
 
 _BAD_INPUT = 2
+_RESUME = "--optgap-resume"
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,16 @@ class JobItem(pytest.Item):
 
     def runtest(self) -> None:
         skip_reason = self.case.skip_reason
-        results = []
+        failure = None
         try:
             for assignment in self.case.assignments:
                 output = assignment.carry_out(self.jobs.worker, timeout=self.jobs.settings.timeout)
-                results += keep(self.jobs.store, assignment, output)
+                failure = failure_of(output, keep(self.jobs.store, assignment, output)) or failure
+                skip_reason = output.results[-1].reason
         except OSError as error:
             raise pytest.fail.Exception(f"can't save the result: {error}", pytrace=False) from None
-        for stored in results:
-            if stored.failed:
-                pytest.fail(printable(f"{stored.result.reason} (log: {stored.log})"), pytrace=False)
-            skip_reason = stored.result.reason
+        if failure:
+            pytest.fail(printable(failure), pytrace=False)
         if skip_reason:
             pytest.skip(printable(skip_reason))
 
@@ -64,6 +66,7 @@ class JobsAsTests:
     def __init__(self, config: pytest.Config) -> None:
         self._run: Run | None = None
         self._board: Board | None = None
+        self._notices: list[str] = []
         self._lines: list[str] = []
         cleanup = ExitStack()
         config.add_cleanup(cleanup.close)
@@ -71,7 +74,11 @@ class JobsAsTests:
         option = config.option
         try:
             self.settings: Settings = checked_settings(
-                option.optgap_out, option.optgap_force, timeout=option.optgap_timeout, shard=option.optgap_shard
+                option.optgap_out,
+                option.optgap_force,
+                option.optgap_resume,
+                timeout=option.optgap_timeout,
+                shard=option.optgap_shard,
             )
             if hasattr(config, "workerinput"):
                 self._cases = pickle.loads(config.workerinput["optgap_cases"])
@@ -95,8 +102,8 @@ class JobsAsTests:
             },
         )
         run = Run(Plan(request), self.settings)
-        self._lines += [f"warning: {problem}" for problem in run.plan.registry.broken]
-        self._lines += [*run.plan.notices, *run.review.lines()]
+        self._notices += [f"warning: {problem}" for problem in run.plan.registry.broken]
+        self._notices += run.notices(_RESUME)
         assignments: list[Assignment] = []
         if not option.collectonly:
             assignments, pool = cleanup.enter_context(run.begun())
@@ -118,6 +125,11 @@ class JobsAsTests:
         ]
         return pytest.CollectReport(collector.nodeid, "passed", None, items)
 
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+            for line in self._notices:
+                reporter.line(printable(line))
+
     def pytest_collection(self, session: pytest.Session) -> None:
         session.config.args[:] = []  # or pytest would look for the jobs among the files that it was given
 
@@ -125,7 +137,12 @@ class JobsAsTests:
         self.worker.close()
         if self._run is None:
             return
-        is_to_be_resumed = session.exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed
+        is_to_be_resumed = session.exitstatus == pytest.ExitCode.INTERRUPTED
+        if is_to_be_resumed:
+            words = [word for word in session.config.invocation_params.args if word != _RESUME]
+            self._lines.append(
+                f"Finished jobs are kept. To continue: {shlex.join(['pytest', *map(str, words), _RESUME])}"
+            )
         try:
             self._board = self._run.write_board() if is_to_be_resumed else self._run.finish()
         except (InputError, OSError) as error:
@@ -152,6 +169,6 @@ def _cases(run: Run, assignments: list[Assignment]) -> list[Case]:
         if counts[job.name] > 1:
             name += f"/budget{row.budget}/paths{row.paths}"
         own = [by_row[key] for each in job.rows if (key := (each.row.key, job.seed)) in by_row]
-        cached = None if own else run.store.current(row).get(job.seed)
+        cached = None if own else standing_results(run.store, row).get(job.seed)
         cases.append(Case(printable(name), own, cached.result.reason if cached else None))
     return cases

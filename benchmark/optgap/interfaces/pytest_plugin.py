@@ -2,8 +2,8 @@
 
 import pytest
 
-_REPEATED = ("scenario", "controller", "plugin", "budget")
-_SINGLE = ("seeds", "paths", "split", "train-on", "against", "out", "timeout", "shard")
+_REPEATED = ("scenario", "controller", "plugin", "budget", "train-on", "against")
+_SINGLE = ("seeds", "paths", "split", "out", "timeout", "shard")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -14,6 +14,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name in _SINGLE:
         group.addoption(f"--optgap-{name}", metavar=name.upper())
     group.addoption("--optgap-force", action="store_true")
+    group.addoption("--optgap-resume", action="store_true")
 
 
 def pytest_configure(config: pytest.Config) -> None:

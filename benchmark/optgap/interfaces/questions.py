@@ -5,8 +5,8 @@ A policy here is a callable as `fit` returns it, or a controller that needs no t
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,14 +15,14 @@ from annotated_types import Ge, Le
 
 from optgap import limits
 from optgap.boards.board import draw_up
-from optgap.boards.merge import rows_already_in, write_merged
+from optgap.boards.currency import folder_rows
 from optgap.boards.row import Row
 from optgap.contracts.conversion import convert
-from optgap.contracts.game import Array, Game
+from optgap.contracts.game import Array
 from optgap.contracts.observation import Observation, Policy
 from optgap.contracts.options import Count
 from optgap.contracts.specs import typed_path
-from optgap.contracts.tracks import TRACKS
+from optgap.contracts.tracks import TRACKS, Grant, allows
 from optgap.diagnostics.critic import CriticDiagnosis, CriticTrial
 from optgap.diagnostics.explanation import explanation_of
 from optgap.diagnostics.trajectories import trajectories_of
@@ -32,18 +32,20 @@ from optgap.interfaces.in_process import Restored, built, fitted_again, new_task
 from optgap.interfaces.restoring import Restorer
 from optgap.interfaces.results import Results
 from optgap.loading.component import Component
+from optgap.loading.provenance import provenance
 from optgap.loading.registry import Registry
 from optgap.loading.selection import Selector
+from optgap.merging.copying import add_rows
 from optgap.planning.suite import Budget, Paths, Split
 from optgap.plugins import Controller
-from optgap.running.inside.provenance import provenance
-from optgap.running.inside.yardstick import make_yardstick
+from optgap.scoring.referee import referee_of
+from optgap.simulation.grids import OnAnotherGrid
 from optgap.simulation.ledger import Terms, require_outside_job
-from optgap.simulation.policies import OnAnotherGrid
+from optgap.simulation.offer import offer_of
 from optgap.simulation.seeding import globals_restored, seed_globals
 from optgap.simulation.task import Task
-from optgap.storage.records import RowPlan, encode
-from optgap.storage.store import StoredResult, result_name
+from optgap.storage.records import RowPlan
+from optgap.storage.store import Store, StoredResult, result_name
 from optgap.wording import resolve
 
 type _Share = Annotated[float, Ge(0), Le(1)]
@@ -83,11 +85,11 @@ def evaluate(
         raise InputError("a list of policies counts as the seeds of one controller; evaluate each controller by itself")
     with globals_restored():
         seed_globals("solve")
-        yardstick = make_yardstick(subject.game, split, paths)
+        referee = referee_of(subject.game, split, paths)
         results = []
         for seed, player in enumerate(players):
             started = time.perf_counter()
-            result = yardstick.result(subject.game, player.policy, seed, player.is_oracle)
+            result = referee.result(subject.game, player.policy, seed, player.is_oracle)
             results.append(replace(result, job_seconds=time.perf_counter() - started, provenance=provenance()))
 
     label = convert(name or players[0].name, str, "name")
@@ -110,23 +112,30 @@ def evaluate(
         split=split,
         scenario_about=subject.scenario.about,
         built_in=players[0].is_built_in,
+        reference_rule=players[0].reference_rule,
+        game_version=_version(subject.scenario) if out is not None else "",
         started_ns=time.time_ns(),
     )
     names = [Path("jobs", result_name(plan, seed, plan.started_ns)) for seed in range(plan.seeds)]
-    rows = [Row(plan, [StoredResult(r, path, partial(encode, r)) for r, path in zip(results, names, strict=True)])]
+    rows = [Row(plan, list(map(StoredResult, results, names, strict=True)))]
     folder = None if out is None else typed_path(out).absolute()
     if folder:
         _require_free_name(rows[0], folder)
-        rows = write_merged(rows, folder, with_files=False)
+        rows = add_rows(rows, folder, with_files=False)
     return Results(draw_up(rows), folder, Restorer(policies={plan.key: [player.policy for player in players]}))
 
 
+def _version(scenario: Component) -> str:
+    with suppress(InputError):  # scoring here needs no class that can be pickled
+        return scenario.version
+    return ""
+
+
 def _require_free_name(row: Row, folder: Path) -> None:
-    for _, rows in rows_already_in(folder):
-        if any(other.identity == row.identity and not other.plan.was_evaluated for other in rows):
-            raise InputError(
-                f"{str(folder)!r} has a controller called {row.plan.controller} already; give another name="
-            )
+    store = Store(folder)
+    present = folder_rows(store) if store.has_runs else []
+    if any(other.identity == row.identity and not other.plan.was_evaluated for other in present):
+        raise InputError(f"{str(folder)!r} has a controller called {row.plan.controller} already; give another name=")
 
 
 def trajectories(policy: Any, scenario: Any, paths: int = 10, split: str = "tune") -> pd.DataFrame:
@@ -145,7 +154,7 @@ def trajectories(policy: Any, scenario: Any, paths: int = 10, split: str = "tune
     paths = convert(paths, Paths, "paths")
     split = convert(split, Split, "split")
     subject = _Subject("optgap.trajectories", scenario)
-    numbers = paths * subject.game.steps * (len(subject.game.fields) + 2 * len(subject.game.bounds[0]) + 6)
+    numbers = paths * subject.game.steps * (len(subject.game.fields) + 2 * len(subject.game.actions) + 5)
     if numbers > limits.TRAJECTORY_NUMBERS:
         raise InputError(
             f"that table has {numbers:,} cells; the limit is {limits.TRAJECTORY_NUMBERS:,}, so use fewer paths"
@@ -233,10 +242,11 @@ class _Player:
     controller: str | None = None
     spec: str = ""
     is_built_in: bool = False
+    reference_rule: str = ""
 
     @property
     def is_oracle(self) -> bool:
-        return self.access == "oracle"
+        return allows(self.access, Grant.TRUTH)
 
 
 class _Subject:
@@ -248,28 +258,32 @@ class _Subject:
             raise InputError(f"{question} takes a scenario there, not a function")
         self._selector = Selector(Registry())
         self.scenario: Component = self._selector.select_one("scenario", scenario)
-        self.game: Game = built(self.scenario).game
+        self.game = offer_of(built(self.scenario).game)
 
     def player(self, policy: Any, access: str | None = None) -> _Player:
-        spec = ""
-        is_built_in = False
         if isinstance(policy, str | type | Controller):
             controller = self._selector.select_one("controller", policy)
             if controller.cls.seeded and not controller.cls.pretrained:
                 raise InputError(
                     f"{controller.name} needs training; run it with optgap.run, and pass results.policy(...)"
                 )
-            spec = controller.spec
-            is_built_in = controller.is_built_in
-            policy = fitted_again(self.scenario, controller, controller.name, 0, None, loads=False)
+            player = self.player(fitted_again(self.scenario, controller, controller.name), access)
+            return replace(
+                player,
+                spec=controller.spec,
+                is_built_in=controller.is_built_in,
+                reference_rule=controller.reference_rule,
+            )
         if not callable(policy):
             raise InputError(f"a policy must be a function of observations, or a controller's spec, not {policy!r:.60}")
         if not isinstance(policy, Restored):
             name = getattr(policy, "__name__", "<lambda>").replace("<lambda>", "policy")
             return _Player(policy, name, resolve("access", access or "transitions", TRACKS))
-        task = policy.task
-        if task.fields[1:] != tuple(self.game.fields) or len(task.action_scale) != len(self.game.bounds[0]):
+        fitted_on = policy.fitted_on
+        if fitted_on.fields != self.game.fields or len(fitted_on.actions) != len(self.game.actions):
             raise InputError(f"{policy.name} was fitted on other fields or actions than {self.scenario.name} has")
-        played = policy if task.steps == self.game.steps else OnAnotherGrid(policy, task.steps, self.game.steps)
-        track = resolve("access", access or task.access, TRACKS)
-        return _Player(played, policy.name, track, policy.name, spec, is_built_in)
+        player = _Player(policy, policy.name, resolve("access", access or policy.task.access, TRACKS), policy.name)
+        if fitted_on.steps == self.game.steps:
+            return player
+        with globals_restored():
+            return replace(player, policy=OnAnotherGrid(policy, fitted_on, self.game.steps, player.is_oracle))

@@ -50,19 +50,17 @@ class Restorer:
         if row.key in self.policies:
             return self.policies[row.key][seed]
         result = stored.result
-        had_files = result.transitions > 0 if result.has_files is None else result.has_files
-        if had_files and not stored.files.is_dir():
+        if result.has_files and not stored.files.is_dir():
             raise InputError(
                 f"{row.controller} on {row.scenario} was published or merged without its weights; "
                 "run that row yourself to get its policy"
             )
         scenario, controller = self.planned.get(row.key) or self._find(row)
         loads = controller.cls.load is not Controller.load
-        if result.transitions and not loads:
+        if result.has_learned and not loads:
             raise InputError(f"{row.controller} has no load(self, task) method, so its policy can't be restored")
-        return fitted_again(
-            scenario, controller, row.controller, seed, stored.files if had_files and loads else None, loads
-        )
+        files = stored.files if result.has_files and loads else None
+        return fitted_again(scenario, controller, row.controller, seed, files=files, loads=loads, reach=result.reach)
 
     def _find(self, row: RowPlan) -> tuple[Component, Component]:
         files = [typed_path(plugin) for plugin in self.plugins if isinstance(plugin, str | Path)]

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from optgap.boards import cells
 from optgap.boards.board import TAKEN_NAMES, Board
 from optgap.boards.naming import controller_names, latest, scenario_names
 from optgap.boards.row import Row
-from optgap.boards.terminal import terminal
 from optgap.contracts.observation import Policy
 from optgap.errors import InputError
 from optgap.interfaces.restoring import Restorer
+from optgap.rendering import cells
+from optgap.rendering.terminal import terminal
 from optgap.storage.store import StoredResult
 
 
@@ -165,4 +165,5 @@ class Results:
             about = "; ".join(filter(None, [cells.facts(table), cells.protocol([table], self.board.split)]))
             parts.append(f"<p><b>{html.escape(table.scenario)}</b> ({html.escape(about)})</p>")
             parts += [frame.to_html(index=False), f"<p>{html.escape(cells.leaders(table))}</p>"]
+        parts += [f"<p>{html.escape(line)}</p>" for line in cells.left_out(self.board)]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

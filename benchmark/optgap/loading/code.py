@@ -1,7 +1,7 @@
 """A plugin's source, kept as it was when it was loaded. Those same bytes are hashed, sent to the jobs and run there.
 
 So a key names the code that ran, even if a file is edited during the run. What a job imports later is not
-foreseen here: the job records it.
+foreseen here: its result lists that.
 """
 
 import importlib
@@ -17,8 +17,10 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from optgap.compiling import fresh_cache
 from optgap.hashing import digest, source_digest
-from optgap.loading.ownership import own_modules, owners, package_path
+from optgap.installation import package_path
+from optgap.loading.ownership import own_modules, owners
 
 _FILE_PLUGIN = "_optgap_plugin_"
 
@@ -96,7 +98,8 @@ def isolated(modules: dict[str, ModuleType], folders: list[str]) -> Iterator[Non
     sys.path[:0] = folders
     importlib.invalidate_caches()
     try:
-        yield
+        with fresh_cache():
+            yield
     finally:
         for name in own_modules():
             del sys.modules[name]
@@ -123,14 +126,24 @@ def compiling_with(compiler: Callable[[str, str], CodeType | None]) -> Iterator[
         SourceFileLoader.get_code = usual  # type: ignore[method-assign]
 
 
-def kept_source_compiler(codes: list[Code], scratch: Path) -> Callable[[str, str], CodeType | None]:
-    """In a job: compiles the sources as they were kept, and the user's other modules from their files."""
+def kept_source_compiler(
+    codes: list[Code], scratch: Path, late: dict[str, str]
+) -> Callable[[str, str], CodeType | None]:
+    """In a job: compiles the sources as they were kept, and the user's other modules from their files.
+
+    The digests of those files are put in `late`.
+    """
     kept = {source.path: source.text for code in codes for source in code.sources.values()}
 
     def compiler(module: str, path: str) -> CodeType | None:
         if path in kept:
             return compile(kept[path], _file_with(kept[path], path, scratch), "exec", dont_inherit=True)
-        return None if owners(path) else compile(Path(path).read_bytes(), path, "exec", dont_inherit=True)
+        if owners(path):
+            return None
+        text = Path(path).read_bytes()
+        if not Path(path).is_relative_to(scratch):
+            late[path] = digest([text])
+        return compile(text, path, "exec", dont_inherit=True)
 
     return compiler
 

@@ -11,13 +11,13 @@ from optgap.contracts.options import RESERVED, canonical_spec, description, reso
 from optgap.contracts.specs import format_value, typed_path
 from optgap.errors import InputError
 from optgap.hashing import digest
+from optgap.installation import our_packages, package_digest
 from optgap.loading import live
 from optgap.loading.code import Code, isolated
-from optgap.loading.ownership import our_packages
 from optgap.loading.paths import CONTENTS, Contents, map_paths, paths_in, read_contents
 from optgap.loading.registry import Plugin
 from optgap.loading.transport import Parcel, instantiate
-from optgap.loading.versions import package_digest
+from optgap.privacy import anonymous_path
 from optgap.wording import one_line
 
 
@@ -57,7 +57,9 @@ class Component:
         self._defaults = {name: value for name, value in values.items() if name not in given and _is_plain(value)}
         self.files: dict[str, Contents] = {str(path): digests.of_path(path) for path in paths_in(values)}
         by_content = map_paths(values, lambda path: CONTENTS + self.files[str(path)].digest)
-        self.options = {name: format_value(by_content[name]) for name in sorted(values)}
+        self._texts = {name: format_value(by_content[name]) for name in sorted(values)}
+        # A default may hold a home folder, which the user did not type.
+        self.options = {name: text if name in given else anonymous_path(text) for name, text in self._texts.items()}
 
     @property
     def is_built_in(self) -> bool:
@@ -77,8 +79,24 @@ class Component:
     @cached_property
     def source(self) -> str:
         """A digest of its code, the same for any options."""
-        own = self.code.digest() if self.plugin else self._pack(self.cls)[1]
+        own = self.code.digest() if self.plugin else self._packed_class.digest
         return digest([own, *self.parcel.built_in.values()])
+
+    @cached_property
+    def version(self) -> str:
+        """What changes when the user edits its code. It is empty for one that is built in."""
+        if self.is_built_in:
+            return ""
+        return f"file {self.code.digest()}" if self.plugin else f"class {self._packed_class.code_digest}"
+
+    @cached_property
+    def _packed_class(self) -> live.Packed:
+        return self._pack(self.cls)
+
+    @property
+    def reference_rule(self) -> str:
+        """A subclass, or another choice of options, is not the reference."""
+        return (vars(self.cls).get("reference_rule") or "") if self.spec == self.cls.name else ""
 
     @cached_property
     def identity(self) -> str:
@@ -87,14 +105,14 @@ class Component:
         unnamed = {name: value for name, value in self._given.items() if not _is_plain(value)}
         if self._what is not self.cls:
             unnamed |= {name: value for name, value in vars(self._what).items() if name not in (*self.options, "game")}
-        live_values = self._pack(unnamed)[1] if unnamed else ""
-        return digest([self.cls.__qualname__, *reserved, self.source, repr(self.options), live_values])
+        live_values = self._pack(unnamed).digest if unnamed else ""
+        return digest([self.cls.__qualname__, *reserved, self.source, repr(self._texts), live_values])
 
     @cached_property
     def parcel(self) -> Parcel:
         what = self.cls.name if self.plugin else self._copy()
         contents = (what, self._given, self._defaults)
-        pickled = pickle.dumps((contents, [], {})) if _is_plain(contents) else self._pack(contents)[0]
+        pickled = pickle.dumps((contents, [], {})) if _is_plain(contents) else self._pack(contents).pickled
         texts = [self.code.root.encode(), pickled, *(source.text for source in self.code.sources.values())]
         used = [package for package in our_packages()[1:] if any(package.encode() in text for text in texts)]
         built_in = {package: self._digests.of_package(package) for package in used}
@@ -117,7 +135,7 @@ class Component:
         vars(instance).pop("game", None)  # an option may have changed since it was built
         return instance
 
-    def _pack(self, value: Any) -> tuple[bytes, str]:
+    def _pack(self, value: Any) -> live.Packed:
         try:
             return live.pack(value)
         except Exception as error:

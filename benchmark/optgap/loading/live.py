@@ -4,8 +4,6 @@ cloudpickle does most of it. Here the user's own modules count as the running sc
 module for its globals, and modules that a function imports when it is called go along too.
 """
 
-import dis
-import importlib.util
 import multiprocessing
 import os
 import pickle
@@ -13,11 +11,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from optgap.hashing import digest
+from optgap.loading.imports import imported_names
 from optgap.loading.ownership import own_modules
 from optgap.loading.pickling import Pickler
 
@@ -25,8 +24,16 @@ _MODULE_FACTS = ("__file__", "__package__", "__path__")
 _CODE_FACTS = ("co_code", "co_consts", "co_names", "co_varnames", "co_freevars", "co_flags", "co_exceptiontable")
 
 
-def pack(value: Any) -> tuple[bytes, str]:
-    """The pickle, and a digest that is the same in any process for the same code and data."""
+class Packed(NamedTuple):
+    """`digest` is the same in any process for the same code and data. `code_digest` leaves out all data but plain
+    constants, and so what a game has cached or counted."""
+
+    pickled: bytes
+    digest: str
+    code_digest: str
+
+
+def pack(value: Any) -> Packed:
     own = own_modules()
     imported: dict[str, ModuleType] = {}
     with ExitStack() as undo:
@@ -41,7 +48,17 @@ def pack(value: Any) -> tuple[bytes, str]:
             if names <= imported.keys():
                 break
             imported = {name: own[name] for name in sorted(names | imported.keys())}
-        return _Sender().bytes_of((value, fingerprint.by_value, imported)), digest([fingerprinted])
+        pickled = _Sender().bytes_of((value, fingerprint.by_value, imported))
+        code = _Fingerprint().bytes_of([_code_and_constants(each) for each in fingerprint.by_value])
+        return Packed(pickled, digest([fingerprinted]), digest([code]))
+
+
+def _code_and_constants(item: Any) -> list[Any]:
+    if isinstance(item, type):
+        code, values = None, [value for name, value in sorted(vars(item).items()) if not name.startswith("_")]
+    else:
+        code, values = item.__code__, [item.__globals__.get(name) for name in item.__code__.co_names]
+    return [code, *(value for value in values if type(value) in (bool, int, float, str))]
 
 
 def unpack(pickled: bytes) -> Any:
@@ -147,15 +164,5 @@ def _parent_facts(facts: dict[str, Any]) -> dict[str, Any]:
 
 
 def _imports(item: Any) -> Iterator[str]:
-    """The modules that a function's own import statements name."""
-    if not isinstance(item, FunctionType):
-        return
-    codes = [item.__code__]
-    for code in codes:
-        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        instructions = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-        for level, names, statement in zip(instructions, instructions[1:], instructions[2:], strict=False):
-            package = item.__globals__.get("__package__")
-            if statement.opname == "IMPORT_NAME" and (package or not level.argval):
-                module = importlib.util.resolve_name("." * level.argval + statement.argval, package)
-                yield from (module, *(f"{module}.{name}" for name in names.argval or ()))
+    if isinstance(item, FunctionType):
+        yield from imported_names(item.__code__, item.__globals__.get("__package__"))

@@ -12,9 +12,9 @@ from pathlib import Path
 from types import ModuleType
 
 from optgap.hashing import digest
+from optgap.installation import OPTGAP, our_packages, package_path
 
 PYTHON = "python"
-OPTGAP = "optgap"
 _SITE_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = os.path.join(sysconfig.get_path("stdlib"), "")  # noqa: PTH118 (text, as this is on a hot path)
 _TOP_NAME = re.compile(r"^[^/,\n]+", re.MULTILINE)
@@ -67,21 +67,22 @@ def _namespace_folders(module: ModuleType) -> list[str]:
 
 
 @cache
-def our_packages() -> tuple[str, ...]:
-    """The core, and the packages of the plugins that come with it."""
-    points = importlib.metadata.distribution(OPTGAP).entry_points.select(group=OPTGAP)
-    return (OPTGAP, *sorted({point.module.partition(".")[0] for point in points}))
-
-
-@cache
 def our_folders() -> tuple[str, ...]:
     return tuple(f"{package_path(package)}{os.sep}" for package in our_packages())
 
 
-def package_path(name: str) -> Path:
-    """The folder of a top-level package, or the file of a module."""
-    module = importlib.import_module(name)
-    return Path(next(iter(module.__path__)) if hasattr(module, "__path__") else str(module.__file__))
+def loaded_libraries() -> dict[str, str]:
+    """The version of each library that is loaded, and Python's."""
+    libraries = {PYTHON}
+    settled: set[str] = set()
+    for name, module in sorted(sys.modules.items()):
+        if name.partition(".")[0] not in settled and (file := file_of(module)) and (found := _known_owners(file)):
+            libraries.update(found)
+            settled.add(name)
+    return {name: str(library_version(name)) for name in sorted(libraries - {OPTGAP})}
+
+
+_known_owners = cache(owners)
 
 
 def library_version(name: str, more_folders: Iterable[str] = ()) -> str | None:

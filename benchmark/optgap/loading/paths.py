@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from optgap.errors import InputError
-from optgap.hashing import content_digest, files_under
+from optgap.hashing import Stamp, content_digest, files_under, stamp
 
 CONTENTS = "contents "
 """Stands before a path's digest, in place of the path."""
@@ -17,7 +17,7 @@ class Contents:
     """What a path held. `stamps` are its files' sizes and times, which spare hashing them again."""
 
     digest: str
-    stamps: list[tuple[Any, ...]]
+    stamps: dict[str, Stamp]
 
     def still_holds(self, path: Path) -> bool:
         return _stamps(path) == self.stamps or content_digest(path) == self.digest
@@ -30,9 +30,8 @@ def read_contents(path: Path) -> Contents:
         raise InputError(f"can't read {str(path)!r}, which an option names: {error.strerror}") from None
 
 
-def _stamps(path: Path) -> list[tuple[Any, ...]]:
-    stats = {name: file.stat() for name, file in files_under(path).items()}
-    return [(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items()]
+def _stamps(path: Path) -> dict[str, Stamp]:
+    return {name: stamp(file) for name, file in files_under(path).items()}
 
 
 def map_paths(value: Any, change: Callable[[Path], Any]) -> Any:

@@ -16,8 +16,9 @@ from optgap.contracts import hooks
 from optgap.contracts.options import Configurable, meanings
 from optgap.contracts.tracks import TRACKS
 from optgap.errors import InputError
+from optgap.installation import OPTGAP, our_packages
 from optgap.loading.code import Code, installed_code, loading_file
-from optgap.loading.ownership import OPTGAP, our_packages, place_of
+from optgap.loading.ownership import place_of
 from optgap.plugins import Controller, Scenario
 from optgap.wording import one_line, resolve, unknown
 

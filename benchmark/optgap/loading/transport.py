@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from optgap.installation import package_digest
 from optgap.loading import live
 from optgap.loading.code import Code, import_plugin
 from optgap.loading.paths import Contents, map_paths, paths_in
 from optgap.loading.registry import registered
-from optgap.loading.versions import package_digest
 
 
 @dataclass(frozen=True)

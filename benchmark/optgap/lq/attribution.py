@@ -1,8 +1,8 @@
 """Which part of the state a policy mishandles, and what that costs.
 
-At a step, regress the policy's error on the state across the paths: u − K x = D x + rest. The step's regret is
+At a step, regress the policy's error on the state across the paths: u − K x = D x + c + rest. The step's regret is
 E[(u − K x)ᵀ H (u − K x)]. What the regression explains of it goes to the states, in proportion to each one's own
-term E[xⱼ²] Dⱼᵀ H Dⱼ. The remainder is `other`: noise, curvature in the policy, and paths held at the action limit.
+term E[xⱼ²] Dⱼᵀ H Dⱼ. The remainder is `other`: the offset c, noise, curvature, and paths held at the action limit.
 """
 
 from typing import TypeGuard
@@ -63,53 +63,52 @@ class Attribution:
         for place, step in enumerate(self.steps):
             root = self.game.solution.root[step]
             products = self._products[place]
-            costly_error = root @ self._gain_error(step)
-            own_terms = (costly_error**2).sum(axis=0) * products.diagonal()[:n]
+            costly_error = root @ self._coefficients(step)
+            own_terms = (costly_error**2).sum(axis=0) * products.diagonal()[: n + 1]
             if not own_terms.any():
                 continue
             total = np.trace(root @ products[self._errors, self._errors] @ root.T)
-            unexplained = total - np.trace(costly_error @ products[:n, self._errors] @ root.T)
-            explained = total - unexplained * self._paths[place] / (self._paths[place] - n)  # less what chance fits
-            parts[place, :n] = np.clip(explained, 0, total) * own_terms / own_terms.sum()
+            unexplained = total - np.trace(costly_error @ products[: n + 1, self._errors] @ root.T)
+            by_chance = self._paths[place] / (self._paths[place] - n - 1)  # what a fit explains of mere noise
+            explained = np.clip(total - unexplained * by_chance, 0, total)
+            parts[place, :n] = explained * own_terms[:n] / own_terms.sum()
         parts[:, n] = np.maximum(self._regret - parts.sum(axis=1), 0)
         edges = np.concatenate([[-0.5], (self.steps[1:] + self.steps[:-1]) / 2, [self.game.steps - 0.5]])
         return parts * np.diff(edges)[:, None]
 
     def gain(self, step: int) -> Array:
-        """The policy's own, (actions, states). It is NaN for a state that stays at 0, or moves only with others.
+        """The policy's own, (actions, states). It is NaN for a state that stays at 0, or moves only with others."""
+        n = len(self.game.states)
+        if self._paths[self._places[step]] < _PATHS_A_STATE * n:
+            return np.full((len(self._limit), n), np.nan)
+        correlations, _, is_used = self._design(step, _FAINTER_FOR_GAINS)
+        own_share = _own_shares(correlations)
+        own_share[is_used] = _own_shares(correlations[np.ix_(is_used, is_used)])
+        gain = self.game.solution.gain[step] + self._coefficients(step, _FAINTER_FOR_GAINS)[:, :n]
+        return np.where(own_share[:n] > _LEAST_OWN_SHARE, gain, np.nan)
 
-        The regression has an intercept. That, or a state that the best policy doesn't use, gives way to those that
-        it does use if it moves only with them.
-        """
+    def _coefficients(self, step: int, ridge_share: float = 1.0) -> Array:
+        """D and then the intercept, as (actions, states + 1). They are 0 where the paths say nothing."""
         n = len(self.game.states)
         place = self._places[step]
         if self._paths[place] < _PATHS_A_STATE * n:
-            return np.full((len(self._limit), n), np.nan)
-        products = self._products[place]
-        gram = products[: n + 1, : n + 1]
+            return np.zeros((len(self._limit), n + 1))
+        correlations, size, _ = self._design(step, ridge_share)
+        return np.linalg.solve(correlations, self._products[place][: n + 1, self._errors] / size[:, None]).T / size
+
+    def _design(self, step: int, ridge_share: float) -> tuple[Array, Array, Array]:
+        """The correlations of (x, 1) with their ridge, each one's size, and which the best policy uses.
+
+        The intercept, or a state that the best policy doesn't use, gives way to those that it does use if it moves
+        only with them.
+        """
+        n = len(self.game.states)
+        gram = self._products[self._places[step]][: n + 1, : n + 1]
         size = np.sqrt(gram.diagonal())
         is_used = np.append(self._is_used(step, size[:n]), False)
         size[:n][size[:n] <= _NEGLIGIBLE_STATE * np.asarray(self.game.state_scale)] = np.inf  # which drops it
-        ridge = np.where(is_used, _RIDGE_IF_USED, _RIDGE_IF_UNUSED) * _FAINTER_FOR_GAINS
-        correlations = gram / size / size[:, None] + np.diag(ridge)
-        targets = products[: n + 1, self._errors] / size[:, None]
-        error = np.linalg.solve(correlations, targets).T / size
-        own_share = _own_shares(correlations)
-        own_share[is_used] = _own_shares(correlations[np.ix_(is_used, is_used)])
-        return np.where(own_share[:n] > _LEAST_OWN_SHARE, self.game.solution.gain[step] + error[:, :n], np.nan)
-
-    def _gain_error(self, step: int) -> Array:
-        """D, (actions, states). It is 0 for a state that the paths say nothing of."""
-        n = len(self.game.states)
-        place = self._places[step]
-        products = self._products[place]
-        if self._paths[place] < _PATHS_A_STATE * n:
-            return np.zeros((len(self._limit), n))
-        size = np.sqrt(products.diagonal()[:n])
-        size[size == 0] = 1
-        ridge = np.where(self._is_used(step, size), _RIDGE_IF_USED, _RIDGE_IF_UNUSED)
-        correlations = products[:n, :n] / size / size[:, None] + np.diag(ridge)
-        return np.linalg.solve(correlations, products[:n, self._errors] / size[:, None]).T / size
+        ridge = np.where(is_used, _RIDGE_IF_USED, _RIDGE_IF_UNUSED) * ridge_share
+        return gram / size / size[:, None] + np.diag(ridge), size, is_used
 
     def _is_used(self, step: int, size: Array) -> Array:
         """Which states the best policy acts on, where they are of this size."""

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optgap.contracts.game import Array, Game, Step, Stress
+from optgap.contracts.game import Array, Game, Step, Stress, outdated, overrides
 from optgap.errors import InputError
 from optgap.lq.kalman import kalman_filter
 from optgap.lq.moments import under_filter, under_gain
@@ -51,6 +51,7 @@ class LinearQuadraticGame(Game):
         nominal: the model that controllers believe in, if it is not this one.
     """
 
+    optimum_ignores_bounds = True
     rare_loss = None  # `stress` finds the rare losses, if there are any
 
     def __init__(
@@ -177,17 +178,18 @@ class LinearQuadraticGame(Game):
         if method == "heuristic":
             return self._heuristic_gain is not None or self._overrides("heuristic")
         if method in ("value", "lookahead"):
-            return not self.outdates("lookahead", ["step", "value"])
+            return not outdated(self, "lookahead", ["step", "value"])
+        if method == "assess" and not self._is_as_derived:
+            return False
         if method == "optimal":
-            return not self.outdates("optimal", ["step"])
+            return not outdated(self, "optimal", ["step"])
         if method == "infer":
             sees_all = len(self.fields) == len(self.states)
-            return not self.outdates("infer", ["observe"] if sees_all else ["observe", "start", "step"])
+            return not outdated(self, "infer", ["observe"] if sees_all else ["observe", "start", "step"])
         return super().gives(method)
 
     def _overrides(self, *methods: str) -> bool:
-        own = LinearQuadraticGame
-        return any(name in vars(self) or getattr(type(self), name) is not getattr(own, name) for name in methods)
+        return overrides(self, LinearQuadraticGame, methods)
 
     @cached_property
     def _is_as_derived(self) -> bool:
@@ -237,8 +239,6 @@ class LinearQuadraticGame(Game):
         return self._overrides("step", "value", "lookahead")
 
     def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        if not self._is_as_derived:
-            return super().assess(step, state, action, noise)
         outputs = self._assess(step, state, action, noise)
         n = state.shape[1]
         m = action.shape[1]

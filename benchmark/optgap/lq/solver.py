@@ -24,6 +24,7 @@ from optgap.lq.problem import Problem, checked_problem
 _FLAT = 1e-13  # a curvature below this share of its terms is rounding
 _FLAT_SLOPE = 1e-6  # and so is a slope below this share, along a direction that flat: about the root of _FLAT
 _CANCELLED = 1e-14
+_FEW_DIGITS_LEFT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def solve(problem: Problem) -> Solution:
     gain = np.empty((problem.steps, problem.actions, n))
     root = np.empty((problem.steps, problem.actions, problem.actions))
     value = np.zeros((problem.steps + 1, n, n))
+    largest_terms = np.zeros(n)
     for k in reversed(range(problem.steps)):
         later = problem.discount * value[k + 1]
         q = reward[k] + dynamics[k].T @ later @ dynamics[k]
@@ -96,13 +98,25 @@ def solve(problem: Problem) -> Solution:
         # Where the best policy lets a free state grow, rounding left in its value would grow with it.
         best[abs(best) < _CANCELLED * q_size[:n, :n]] = 0
         value[k] = best
+        largest_terms = np.maximum(largest_terms, q_size.diagonal()[:n])
 
+    _require_digits(value, largest_terms)
     value = problem.discounted(value)
     added = (problem.noise * (value[1:] @ problem.noise)).sum(axis=(1, 2)) + problem.discounted(problem.constant)
     offset = np.append(np.cumsum(added[::-1])[::-1], 0)
     discount_weights = problem.discounted(np.ones((1, 1, 1)))
     root *= np.sqrt(discount_weights)
     return Solution(gain, root.swapaxes(1, 2) @ root, root, value, offset)
+
+
+def _require_digits(value: Array, largest_terms: Array) -> None:
+    """Refuse a state whose value is what little remains when far larger terms cancel."""
+    largest_value = abs(value.diagonal(axis1=1, axis2=2)).max(axis=0)
+    if ((largest_value > 0) & (largest_value < _FEW_DIGITS_LEFT * largest_terms)).any():
+        raise InputError(
+            "some rewards are over 10¹² times the value that remains of them, so rounding would spoil the optimum; "
+            "lower the largest, such as a terminal penalty"
+        )
 
 
 def _best_action(q: Array, q_size: Array, n: int, step: int) -> tuple[Array, Array]:

@@ -5,40 +5,44 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from optgap.boards.board import board_of
+from optgap.boards.currency import folder_rows
+from optgap.boards.row import Row
 from optgap.contracts.specs import typed_path
 from optgap.errors import InputError
 from optgap.loading.component import Component
 from optgap.loading.selection import Item, Selector
 from optgap.planning.request import Request
 from optgap.planning.suite import Block
-from optgap.storage.published import PUBLISHED, published_folder
-from optgap.storage.records import RowPlan, usual_split
+from optgap.storage.published import PUBLISHED, result_folder
+from optgap.storage.records import RowPlan
 from optgap.storage.store import Store
 from optgap.wording import unknown
 
 
 @dataclass(frozen=True)
 class Rivals:
-    """The rows of another folder that a run's own are to be ranked among."""
+    """The current rows of another folder, which a run's own are to be ranked among. `notices` are for the user."""
 
-    store: Store
-    rows: list[RowPlan]
+    rows: list[Row]
+    notices: list[str]
 
 
 def find_rivals(request: Request, split: str | None, selector: Selector) -> Rivals:
     if request.suite is not None or request.paths is not None:
         raise InputError("--against takes its scenarios and paths from that board; drop the suite and --paths")
-    name = str(request.against)
-    store = Store(published_folder() / name.casefold() if name.casefold() in PUBLISHED else typed_path(name))
-    if not store.folder.is_dir():
+    if len(request.against) > 1:
+        raise InputError("--against takes one board; join several with optgap merge first")
+    name = str(request.against[0])
+    folder = result_folder(typed_path(request.against[0]))
+    if not folder.is_dir():
         raise unknown("board", name, PUBLISHED, " (nor is it a folder)")
-    rows = store.rows()
-    split = split or usual_split(rows)
-    rows = [row for row in rows if row.split == split]
-    if not rows:
-        raise InputError(f"{name!r} holds no results on the split {split!r}")
-    wanted = {scenario for typed in request.scenarios for scenario in _matching(typed, rows, selector, name)}
-    return Rivals(store, [row for row in rows if row.scenario in wanted or not wanted])
+    rows = board_of(folder_rows(Store(folder)), split, repr(name)).rows
+    plans = [row.plan for row in rows]
+    wanted = {scenario for typed in request.scenarios for scenario in _matching(typed, plans, selector, name)}
+    is_shadowed = name in PUBLISHED and folder == Path(name)
+    notices = [f"The rivals are those of the folder ./{name}, and not of the published board."] if is_shadowed else []
+    return Rivals([row for row in rows if row.plan.scenario in wanted or not wanted], notices)
 
 
 def _matching(typed: object, rows: list[RowPlan], selector: Selector, board: str) -> set[str]:
@@ -54,11 +58,12 @@ def _matching(typed: object, rows: list[RowPlan], selector: Selector, board: str
 def blocks_of(rivals: Rivals, selector: Selector) -> list[Block]:
     """A block for each scenario, with the seeds and budget that most of its learners had."""
     tables: dict[tuple[str, int], list[RowPlan]] = {}
-    for row in rivals.rows:
+    plans = [row.plan for row in rivals.rows]
+    for row in plans:
         tables.setdefault((row.scenario, row.paths), []).append(row)
     blocks = []
     for (_, paths), rows in tables.items():
-        learners = [row for row in rows if row.trains] or [row for row in rivals.rows if row.trains]
+        learners = [row for row in rows if row.trains] or [row for row in plans if row.trains]
         protocols = Counter((row.seeds, row.budget) for row in learners)
         seeds, budget = protocols.most_common(1)[0][0] if learners else (Block.seeds, rows[0].budget)
         row = rows[0]

@@ -1,5 +1,6 @@
 """From a request to rows and jobs. All bad input is refused here, but for what takes solving a game to see."""
 
+import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,11 +9,11 @@ from optgap.contracts.conversion import convert
 from optgap.contracts.specs import typed_path
 from optgap.errors import InputError
 from optgap.hashing import digest
+from optgap.installation import OPTGAP, package_digest
 from optgap.loading.component import Component
 from optgap.loading.ownership import forget_libraries
 from optgap.loading.registry import Registry
 from optgap.loading.selection import Item, Selector
-from optgap.loading.versions import core_digest
 from optgap.planning.against import Rivals, blocks_of, find_rivals
 from optgap.planning.request import Request
 from optgap.planning.suite import FOLDER, Block, Split, find_suite, overridden, read_suite
@@ -32,6 +33,15 @@ class PlannedRow:
     controller: Component
     fitted_on: Component
     fit_seconds: float
+
+    @property
+    def is_built_in(self) -> bool:
+        return all(each.is_built_in for each in (self.controller, self.scenario, self.fitted_on))
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Those of the plugin files that its fit runs."""
+        return (*self.controller.code.folders, *self.fitted_on.code.folders)
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class Plan:
     def __init__(self, request: Request) -> None:
         forget_libraries()
         self._request = request
-        self._core = core_digest()
+        self._core = package_digest(OPTGAP)
         self._command = request.command()
         self.notices: list[str] = []
         self.rivals: Rivals | None = None
@@ -69,9 +79,10 @@ class Plan:
         self._selector = Selector(self.registry)
 
         split = suite.split if request.split is None else convert(request.split, Split, "split")
-        if request.against is not None:
+        if request.against:
             self.rivals = find_rivals(request, split, self._selector)
-            split = self.rivals.rows[0].split
+            self.notices += self.rivals.notices
+            split = self.rivals.rows[0].plan.split
             blocks = self._blocks_against(self.rivals)
         else:
             blocks = self._blocks_of_suite(suite.blocks, is_built_in=file.parent == FOLDER)
@@ -94,7 +105,7 @@ class Plan:
         request = self._request
         if request.suite is not None:
             return find_suite(str(request.suite))
-        is_bare = request.scenarios or request.controllers or request.against is not None
+        is_bare = request.scenarios or request.controllers or request.against
         return FOLDER / ("bare.toml" if is_bare else "quick.toml")
 
     def _blocks_of_suite(self, blocks: list[Block], is_built_in: bool) -> list[Block]:
@@ -104,7 +115,7 @@ class Plan:
             controllers = first.controllers + self._from_plugin_files("controller")
             blocks = [replace(first, scenarios=scenarios, controllers=controllers), *blocks[1:]]
         if is_built_in and (self._request.scenarios or self._request.controllers):  # it was meant for the block's own
-            blocks = [replace(block, train_on=None) for block in blocks]
+            blocks = [replace(block, train_on=()) for block in blocks]
         if self._request.scenarios:  # their rows can be paired only if all blocks score them on the same paths
             blocks = [replace(block, paths=first.paths) for block in blocks]
         return [overridden(block, self._request.settings(), Path()) for block in blocks]
@@ -135,6 +146,7 @@ class Plan:
         for block in blocks:
             scenarios = sum(len(self._selector.classes("scenario", item)) for item in block.scenarios)
             classes = [cls for item in block.controllers for cls in self._selector.classes("controller", item)]
+            scenarios *= sum(len(self._selector.classes("scenario", item)) for item in block.train_on) or 1
             block_jobs = scenarios * sum(
                 block.seeds * len(_budgets(cls, block)) if cls.seeded else 1 for cls in classes
             )
@@ -151,8 +163,8 @@ class Plan:
         for block in blocks:
             scenarios = self._select("scenario", block.scenarios, specs)
             controllers = self._select("controller", block.controllers, specs)
-            train_on = self._train_on(block)
-            for controller in controllers:
+            fitted_on: list[Component | None] = [*self._selector.select("scenario", list(block.train_on))] or [None]
+            for controller, train_on in itertools.product(controllers, fitted_on):
                 for budget in _budgets(controller.cls, block):
                     fit_seconds = _expected_seconds(controller, budget)
                     for scenario in scenarios:
@@ -172,14 +184,6 @@ class Plan:
             if specs.setdefault((kind, component.name), component.spec) != component.spec:
                 raise InputError(f"duplicate name {component.name!r}: it stands for two different {kind}s")
         return components
-
-    def _train_on(self, block: Block) -> Component | None:
-        if block.train_on is None:
-            return None
-        first, *more = self._selector.select("scenario", [block.train_on])
-        if more:
-            raise InputError(f"train_on takes one scenario, and {block.train_on.what!r} matches {1 + len(more)}")
-        return first
 
     def _row(
         self, scenario: Component, controller: Component, train_on: Component | None, block: Block, budget: int
@@ -219,6 +223,8 @@ def describe_row(scenario: Component, controller: Component, core: str, budget: 
         scenario_about=scenario.about,
         controller_about=controller.about,
         built_in=controller.is_built_in,
+        reference_rule=controller.reference_rule,
+        game_version=scenario.version,
     )
 
 

@@ -14,6 +14,7 @@ from optgap.contracts.conversion import convert
 from optgap.contracts.options import Positive
 from optgap.contracts.specs import typed_path
 from optgap.errors import InputError
+from optgap.privacy import scrubbed
 
 DEFAULT_OUT = "optgap-results"
 _LONGEST_COMMAND = 2_000
@@ -31,13 +32,13 @@ class Request:
     budget: Sequence[Any] = ()
     paths: int | str | None = None
     split: str | None = None
-    train_on: Any = None
-    against: str | Path | None = None
+    train_on: Sequence[Any] = ()
+    against: Sequence[str | Path] = ()
 
     def settings(self) -> dict[str, Any]:
         """Those that were given, named as in a suite file."""
-        lists = {name: getattr(self, name) for name in ("scenarios", "controllers", "budget")}
-        singles = {name: getattr(self, name) for name in ("seeds", "paths", "train_on")}
+        lists = {name: getattr(self, name) for name in ("scenarios", "controllers", "budget", "train_on")}
+        singles = {name: getattr(self, name) for name in ("seeds", "paths")}
         return {name: given for name, given in lists.items() if given} | {
             name: given for name, given in singles.items() if given is not None
         }
@@ -45,19 +46,27 @@ class Request:
     def command(self) -> str:
         """The command line that asks for the same, if there is one."""
         flags = [
-            *(("--plugin", plugin) for plugin in self.plugins),
+            *(("--plugin", _from_here(plugin)) for plugin in self.plugins),
             *(("-s", scenario) for scenario in self.scenarios),
             *(("-c", controller) for controller in self.controllers),
             *(("--budget", budget) for budget in self.budget),
-            *((f"--{name}", getattr(self, name)) for name in ("seeds", "paths", "split", "against")),
-            ("--train-on", self.train_on),
+            *((f"--{name}", getattr(self, name)) for name in ("seeds", "paths", "split")),
+            *(("--against", _from_here(board)) for board in self.against),
+            *(("--train-on", scenario) for scenario in self.train_on),
         ]
-        words: list[Any] = ["optgap", "run"] if self.suite is None else ["optgap", "run", self.suite]
+        words: list[Any] = ["optgap", "run"] if self.suite is None else ["optgap", "run", _from_here(self.suite)]
         words += [word for flag in flags if flag[1] is not None for word in flag]
         if not all(isinstance(word, str | Path | int | float) for word in words):
             return ""
         command = shlex.join(map(str, words))
         return command if len(command) <= _LONGEST_COMMAND else ""
+
+
+def _from_here(path: str | Path) -> str:
+    """A path as it can be shared: from the working folder if it lies there, and with ~ for the home folder."""
+    whole = typed_path(path).absolute()
+    is_here = Path(path).is_absolute() and whole.is_relative_to(Path.cwd())
+    return scrubbed(str(whole.relative_to(Path.cwd()) if is_here else path))
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,7 @@ class Settings:
 
     out: Path
     force: bool
+    resume: bool
     workers: int | None
     timeout: float | None
     shard: int
@@ -76,6 +86,7 @@ class Settings:
 def checked_settings(
     out: str | Path | None = None,
     force: bool = False,
+    resume: bool = False,
     jobs: int | str | None = None,
     timeout: float | str | None = None,
     shard: str | None = None,
@@ -87,6 +98,7 @@ def checked_settings(
     return Settings(
         out=typed_path(out or DEFAULT_OUT).absolute(),
         force=bool(force),
+        resume=bool(resume),
         workers=None if jobs is None else convert(jobs, Annotated[int, Ge(1), Le(limits.WORKERS)], "jobs (-j)"),
         timeout=None if timeout is None else convert(timeout, Positive, "timeout"),
         shard=int(parts[1]),

@@ -31,14 +31,17 @@ _PASTED = "[\u00a0\u201c\u201d]"  # as a web page or a word processor leaves the
 
 @dataclass(frozen=True)
 class Block:
-    """Every scenario with every controller. A controller that trains gets a row for each budget."""
+    """Every scenario with every controller. A controller that trains gets a row for each budget.
+
+    With `train_on`, each row is there once for each scenario that it is fitted on.
+    """
 
     scenarios: tuple[Item, ...] = ()
     controllers: tuple[Item, ...] = ()
     seeds: int = 5
     budgets: tuple[int, ...] = (4_000_000,)
     paths: int = 2_000
-    train_on: Item | None = None
+    train_on: tuple[Item, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,9 +107,7 @@ def overridden(block: Block, settings: dict[str, Any], folder: Path) -> Block:
         budgets = {convert(budget, Budget, "budget") for budget in as_list(settings["budget"]) or ["[]"]}
         changes["budgets"] = tuple(sorted(budgets))
     if "train_on" in settings:
-        changes["train_on"], *more = items_of(settings["train_on"], folder)
-        if more:
-            raise InputError("train_on takes one scenario, not a grid")
+        changes["train_on"] = tuple(item for entry in as_list(settings["train_on"]) for item in items_of(entry, folder))
     return replace(block, **changes)
 
 

@@ -9,13 +9,12 @@ from optgap.errors import InputError
 from optgap.hashing import digest
 from optgap.loading.component import Component
 from optgap.planning.plan import Job, PlannedRow
-from optgap.running.inside.inputs import place_digest
 from optgap.running.inside.messages import RUN_JOB, SOLVE, GameOrder, JobOrder, Origin, Outline
 from optgap.running.pool import Pool
-from optgap.running.reuse import plugin_folders
 from optgap.running.worker import WARM_TORCH, Reply, Worker
 from optgap.simulation.ledger import Terms
-from optgap.storage.records import JobOutput, Result, RowPlan, encode
+from optgap.storage.records import JobOutput, Result, RowPlan
+from optgap.storage.store import StoredResult
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,19 @@ class Assignment:
         reply = worker.call(RUN_JOB, self.order, preload=self.preload, **options)
         if reply.failure:
             return failed_output(reply, len(self.rows), self.order.origin)
-        return replace(reply.value, log=reply.log)
+        return JobOutput([replace(each, has_files=bool(reply.files)) for each in reply.value], reply.log, reply.files)
 
 
 def failed_output(reply: Reply, rows: int, origin: Origin) -> JobOutput:
     reason = str(reply.failure).encode(errors="backslashreplace").decode()
-    result = encode(Result("failed", reason, run_ns=origin.started_ns))
+    result = Result("failed", reason, run_ns=origin.started_ns)
     return JobOutput([result] * rows, reply.log + f"\nFailed: {reason}\n".encode())
+
+
+def failure_of(output: JobOutput, stored: list[StoredResult]) -> str | None:
+    """Why a job failed, for the user alone: with the names that the stored reason leaves out."""
+    pairs = zip(output.results, stored, strict=True)
+    return next((f"{result.reason} (log: {kept.log})" for result, kept in pairs if kept.failed), None)
 
 
 def preload_of(job: Job) -> tuple[str, ...]:
@@ -77,7 +82,8 @@ def _assignments(job: Job, origin: Origin, replies: dict[Path, Reply], scratch: 
     """One, and another for each row whose game failed to build."""
 
     def assignment(rows: list[PlannedRow], order: JobOrder | JobOutput) -> Assignment:
-        return Assignment(job.name, [each.row for each in rows], job.seed, job.expected_seconds, preload_of(job), order)
+        plans = [each.row for each in rows]
+        return Assignment(job.name, plans, job.seed, job.expected_seconds, preload_of(job), order)
 
     first = job.rows[0]
     fitted_on = GameOrder(first.fitted_on.parcel, _solved_file(first.fitted_on, first, scratch))
@@ -97,9 +103,9 @@ def _assignments(job: Job, origin: Origin, replies: dict[Path, Reply], scratch: 
             scored_on.append(target)
     if sound:
         terms = Terms(first.row.access, job.seed, first.row.budget)
-        place = place_digest(origin.working_folder, plugin_folders(first))
+        folder = next(iter(first.folders), str(Path.cwd()))
         assignments.append(
-            assignment(sound, JobOrder(origin, terms, first.controller.parcel, fitted_on, scored_on, place))
+            assignment(sound, JobOrder(origin, terms, first.controller.parcel, fitted_on, scored_on, folder))
         )
     return assignments
 

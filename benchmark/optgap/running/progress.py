@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from optgap.running.inside.messages import LEDGER_FOLDER
-from optgap.running.orders import Assignment
+from optgap.running.orders import Assignment, failure_of
 from optgap.simulation.ledger import steps_taken
+from optgap.storage.records import JobOutput
 from optgap.storage.store import StoredResult
 from optgap.wording import printable
 
@@ -60,7 +61,7 @@ class Progress:
                 self._bars.update(self._bar_of[id(job)], completed=share)
                 self._update_overall()
 
-    def finish(self, job: Assignment, results: list[StoredResult]) -> None:
+    def finish(self, job: Assignment, output: JobOutput, stored: list[StoredResult]) -> None:
         with self._lock:
             self._running_work.pop(id(job), None)
             self._finished_jobs += 1
@@ -69,10 +70,10 @@ class Progress:
                 self._bars.remove_task(self._bar_of.pop(id(job)))
             if self._bars is not None:
                 self._update_overall()
-            if failed := next((stored for stored in results if stored.failed), None):
-                self._say(f"[{self._status()}] {job.name} failed: {failed.result.reason} (log: {failed.log})")
+            if failure := failure_of(output, stored):
+                self._say(f"[{self._status()}] {job.name} failed: {failure}")
             elif self._bars is None:
-                self._say(f"[{self._status()}] {job.name}: {results[0].result.status}")
+                self._say(f"[{self._status()}] {job.name}: {stored[0].result.status}")
 
     def _update_overall(self) -> None:
         self._bars.update(self._overall, completed=self._work_done(), description=self._status())

@@ -1,6 +1,5 @@
 """Carries out a plan: runs the jobs that have no standing result, and draws up the board."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -8,18 +7,19 @@ from functools import partial
 from pathlib import Path
 
 from optgap.boards.board import Board, draw_up
-from optgap.boards.merge import copy_results
-from optgap.boards.row import Row
-from optgap.boards.writing import board_file, require_writable, write_board
+from optgap.boards.currency import folder_rows, identity, row_of_run
 from optgap.errors import InputError
+from optgap.merging.copying import copy_results
 from optgap.planning.plan import Plan
 from optgap.planning.request import Settings
+from optgap.rendering.writing import board_file, require_writable, write_folder_board
 from optgap.running.cluster import run_on_cluster
 from optgap.running.inside.messages import Origin
 from optgap.running.orders import Assignment, assign, preload_of
 from optgap.running.pool import Pool
 from optgap.running.progress import Progress
-from optgap.running.reuse import review
+from optgap.running.reuse import resume_notice, review
+from optgap.running.scratch import scratch_folder
 from optgap.running.worker import Worker
 from optgap.storage.records import JobOutput, Manifest, RowPlan
 from optgap.storage.store import Store, StoredResult
@@ -39,32 +39,39 @@ class Run:
         self._started_ns = self.store.next_start()
         self._shard = f"{settings.shard}/{settings.shards}"
         with self._writing():
-            self._rivals = self._copy_rivals()
-        last_time = self.store.last_time([*self._rivals, *(planned.row for planned in plan.rows)], self._shard)
-        self._resumes_from_ns = last_time.unfinished_since_ns if last_time else None
-        self.review = review(plan.rows, self.store, settings.force, self._resumes_from_ns)
-        self._rows = [*self._rivals, *(replace(row, started_ns=self._started_ns) for row in self.review.rows)]
+            rivals = self._rivals()
+        last_time = self.store.last_time([*rivals, *(planned.row for planned in plan.rows)], self._shard)
+        interrupted_ns = last_time.unfinished_since_ns if last_time else None
+        self._continues_from_ns = interrupted_ns if settings.resume else None
+        self.review = review(plan.rows, self.store, settings, interrupted_ns)
+        self._rows = [*rivals, *(replace(row, started_ns=self._started_ns) for row in self.review.rows)]
 
         self.jobs = plan.jobs()[settings.shard - 1 :: settings.shards]
         self.pending = []
         for job in self.jobs:
-            if rows := tuple(each for each in job.rows if (each.row.key, job.seed) not in self.review.reusable):
+            if rows := tuple(each for each in job.rows if (each.row.key, job.seed) not in self.review.kept):
                 self.pending.append(replace(job, rows=rows))
         self._redone = {(each.row.key, job.seed) for job in self.pending for each in job.rows}
 
-    def _copy_rivals(self) -> list[RowPlan]:
-        """With --against: the other board's rows. One that this run or this folder has too gives way to that."""
+    def _rivals(self) -> list[RowPlan]:
+        """With --against: the other board's rows as they are now. A row of the user's own displaces its namesake."""
         if self.plan.rivals is None:
             return []
-        store = self.plan.rivals.store
-        planned = {self.store.identity(each.row) for each in self.plan.rows}
-        present = {self.store.identity(row): row for row in self.store.rows()} if self.store.has_runs else {}
-        rivals = {store.identity(row): row for row in self.plan.rivals.rows}
+        planned = {identity(self.store, each.row) for each in self.plan.rows}
+        present = folder_rows(self.store) if self.store.has_runs else []
+        hers = {row.identity: row.plan for row in present if not row.plan.is_rival}
         return [
-            present.get(identity) or copy_results(Row.current(store, row), self.store, with_files=False)
-            for identity, row in rivals.items()
-            if identity not in planned
+            hers.get(row.identity)
+            or replace(copy_results(row, self.store, with_files=False), is_rival=True, game_version="")
+            for row in self.plan.rivals.rows
+            if row.identity not in planned
         ]
+
+    def notices(self, resume_flag: str) -> list[str]:
+        """What the user should know before the jobs start. `resume_flag` is as her interface spells it."""
+        resumable = self.review.resumable
+        finished = sum(all((each.row.key, job.seed) in resumable for each in job.rows) for job in self.pending)
+        return [*self.plan.notices, *self.review.lines(), *([resume_notice(finished, resume_flag)] if finished else [])]
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -76,16 +83,16 @@ class Run:
     @contextmanager
     def begun(self) -> Iterator[tuple[list[Assignment], Pool]]:
         """Solve the games, refusing what bad input is left, and note in the folder that the run has begun."""
-        with tempfile.TemporaryDirectory(prefix="optgap-") as scratch, Pool(self.settings.workers) as pool:
-            assignments = self._assign(pool, Path(scratch))
-            self._record(unfinished_since_ns=self._resumes_from_ns or self._started_ns)
+        with scratch_folder() as scratch, Pool(self.settings.workers) as pool:
+            assignments = self._assign(pool, scratch)
+            self._record(unfinished_since_ns=self._continues_from_ns or self._started_ns)
             if board_file(self.settings.out, self.plan.split, "json").exists():
-                self.write_board()  # so that even a kill leaves no old board that says `ok` of a job being redone
+                write_folder_board(self.store, self.plan.split)  # so that even a kill leaves no score of edited code
             yield assignments, pool
 
     def _assign(self, pool: Pool, scratch: Path) -> list[Assignment]:
         pool.prepare(() if self.settings.scheduler else preload_of(job) for job in self.pending)
-        origin = Origin(self._rows[-1].sources["core"], str(Path.cwd()), self._started_ns)
+        origin = Origin(self._rows[-1].sources["core"], self._started_ns)
         return assign(self.pending, origin, pool, scratch, self.settings.timeout)
 
     def _record(self, unfinished_since_ns: int | None) -> None:
@@ -97,20 +104,11 @@ class Run:
         return self.write_board()
 
     def write_board(self) -> Board:
+        """Write the board of the whole folder, and return that of the rows which were asked for."""
         self.store.refresh()
-        board = draw_up([self._row(plan) for plan in self._rows])
-        write_board(board, self.settings.out)
+        board = draw_up([row_of_run(self.store, plan, self._redone) for plan in self._rows])
+        write_folder_board(self.store, self.plan.split, board)
         return board
-
-    def _row(self, plan: RowPlan) -> Row:
-        """For a job that this run had to do, only what this run got counts."""
-        history = self.store.history(plan)
-        current = self.store.current(plan)
-        stored = []
-        for seed in range(plan.seeds):
-            own = (each for each in history.get(seed, []) if each.result.run_ns == self._started_ns)
-            stored.append(next(own, None) if (plan.key, seed) in self._redone else current.get(seed))
-        return Row(plan, stored)
 
 
 def keep(store: Store, assignment: Assignment, output: JobOutput) -> list[StoredResult]:
@@ -118,9 +116,9 @@ def keep(store: Store, assignment: Assignment, output: JobOutput) -> list[Stored
     return [store.save(row, assignment.seed, result, output.log, output.files) for row, result in rows_and_results]
 
 
-def execute(run: Run, quiet: bool = False) -> Board:
+def execute(run: Run, resume_flag: str, quiet: bool = False) -> Board:
     progress = Progress(quiet)
-    announce = partial(progress.announce, len(run.pending), len(run.jobs), [*run.plan.notices, *run.review.lines()])
+    announce = partial(progress.announce, len(run.pending), len(run.jobs), run.notices(resume_flag))
     if not run.pending:
         announce()
         return run.finish()
@@ -140,7 +138,7 @@ def _carry_out(run: Run, assignments: list[Assignment], pool: Pool, progress: Pr
     timeout = run.settings.timeout
 
     def finished(assignment: Assignment, output: JobOutput) -> None:
-        progress.finish(assignment, keep(run.store, assignment, output))
+        progress.finish(assignment, output, keep(run.store, assignment, output))
 
     def work(worker: Worker, assignment: Assignment) -> None:
         finished(assignment, assignment.carry_out(worker, timeout=timeout, watch=partial(progress.watch, assignment)))

@@ -1,7 +1,5 @@
 """The files that a job takes to another machine, and the job as it is to be run there."""
 
-import ast
-import importlib.util
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +8,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from optgap.loading.code import Code, Source
+from optgap.loading.imports import imported_names
 from optgap.loading.ownership import owners
 from optgap.loading.transport import Parcel
 from optgap.running.inside.messages import GameOrder, JobOrder
@@ -34,15 +33,7 @@ def modules_within_reach(code: Code) -> dict[str, Source]:
 def _imports(module: str, source: Source) -> Iterator[str]:
     package = module if Path(source.path).stem == "__init__" else module.rpartition(".")[0]
     with suppress(SyntaxError, ValueError, ImportError):  # importing it will say so, if it is ever imported
-        for node in ast.walk(ast.parse(source.text)):
-            names = []
-            if isinstance(node, ast.Import):
-                names = [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-                names = [f"{base}.{alias.name}" for alias in node.names]
-            for parts in (name.split(".") for name in names):
-                yield from (".".join(parts[:length]) for length in range(1, len(parts) + 1))
+        yield from imported_names(compile(source.text, source.path, "exec", dont_inherit=True), package)
 
 
 def _own_file(name: str, folders: list[str]) -> str | None:

@@ -11,13 +11,18 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Self
 
 from optgap import limits
+from optgap.compiling import cache_under
+from optgap.hashing import files_under
+from optgap.running.inside.messages import FILES_FOLDER
 from optgap.running.inside.server import FULL_DISK
+from optgap.running.scratch import scratch_folder
 
 ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
@@ -41,6 +46,7 @@ class Reply:
     value: Any = None
     failure: str | None = None
     log: bytes = b""
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
 class Worker:
@@ -51,6 +57,11 @@ class Worker:
         self._process: subprocess.Popen | None = None
         self._is_calling = False
         self._preload = [_WARM_UP]
+        self._clean_up = ExitStack()
+
+    @cached_property
+    def _folder(self) -> Path:
+        return self._clean_up.enter_context(scratch_folder())
 
     def prepare(self, preload: Iterable[str] = (), scratch: str = "") -> None:
         """Have the process import these modules, without waiting for it. None of them may be the user's."""
@@ -62,7 +73,7 @@ class Worker:
             self._process.stdin.write(json.dumps({"preload": self._preload, "scratch": scratch}).encode() + b"\n")
 
     def _start(self) -> None:
-        self.close()
+        self._end_process()
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (close() does)
         self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._process = subprocess.Popen(
@@ -71,7 +82,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
-            env=os.environ | ENVIRONMENT,
+            env=os.environ | ENVIRONMENT | cache_under(self._folder),
             start_new_session=True,  # so that it survives a signal to the run's group, and can clean up
         )
         threading.Thread(target=_relay, args=(self._process.stdout, self._answers), daemon=True).start()
@@ -88,8 +99,8 @@ class Worker:
 
         `watch` is given the folder while the call runs.
         """
-        with tempfile.TemporaryDirectory(prefix="optgap-", ignore_cleanup_errors=True) as folder:
-            scratch = Path(folder).resolve()
+        with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as folder:
+            scratch = Path(folder)
             (scratch / "log").touch()
             (scratch / "call").write_bytes(pickle.dumps((Path.cwd(), function, arguments)))
             self.prepare(preload, str(scratch))
@@ -97,7 +108,11 @@ class Worker:
             reply = {"failure": failure} if failure else pickle.loads((scratch / "reply").read_bytes())
             if reply.get("used_torch"):  # then the next call probably will too
                 self._preload.append(WARM_TORCH)
-            return Reply(reply.get("value"), reply.get("failure"), _ends_of(scratch / "log"))
+            left = (
+                files_under(scratch / FILES_FOLDER) if reply.get("value") and (scratch / FILES_FOLDER).is_dir() else {}
+            )
+            files = {name: file.read_bytes() for name, file in left.items()}
+            return Reply(reply.get("value"), reply.get("failure"), _ends_of(scratch / "log"), files)
 
     def _await(self, scratch: Path, timeout: float | None, watch: Callable[[Path], None]) -> str | None:
         """Wait until the call ends. Returns the reason if it left no reply."""
@@ -107,13 +122,13 @@ class Worker:
             with suppress(queue.Empty):
                 answer = self._answers.get(timeout=_POLL_SECONDS)
             if self._stop.is_set():
-                self.close()
+                self._end_process()
                 raise KeyboardInterrupt
             if (scratch / "log").stat().st_size > limits.JOB_OUTPUT_BYTES:
-                self.close()
+                self._end_process()
                 return f"it flooded its output with more than {limits.JOB_OUTPUT_BYTES // 10**6} MB"
             if timeout and started and time.monotonic() - started > timeout:
-                self.close()
+                self._end_process()
                 return f"it timed out after {timeout:g} seconds (--timeout)"
             if answer == b"started":
                 started = time.monotonic()
@@ -133,9 +148,14 @@ class Worker:
             return f"its worker could not start: {last_words or _cause_of_death(status)}"
         if status in FULL_DISK:
             raise OSError(FULL_DISK[status], os.strerror(FULL_DISK[status]), str(scratch.parent))
-        return None if status == 0 and (scratch / "reply").exists() else _cause_of_death(status)
+        return None if (scratch / "reply").exists() else _cause_of_death(status)
 
     def close(self) -> None:
+        self._end_process()
+        self._clean_up.close()
+        vars(self).pop("_folder", None)
+
+    def _end_process(self) -> None:
         process = self._process
         if process is None:
             return

@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from optgap.contracts.game import Array, Step
 from optgap.errors import InputError
 from optgap.simulation.episodes import Episodes
-from optgap.simulation.scaling import spaces
+from optgap.simulation.scaling import observation_space
 from optgap.wording import resolve
 
 _AUTORESET = {
@@ -45,7 +45,7 @@ class Env(_View, gymnasium.Env):
     def __init__(self, episodes: Episodes, autoreset: str | AutoresetMode = "disabled") -> None:
         self._episodes = episodes
         self._autoreset = _autoreset_mode(autoreset)
-        self.observation_space, self.action_space = spaces(episodes.game, bool(episodes.scaling))
+        self.observation_space, self.action_space = _spaces(episodes)
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Array, dict]:
         self._episodes.seed(seed)
@@ -60,7 +60,7 @@ class Env(_View, gymnasium.Env):
             return self.reset()[0], 0.0, False, False, {}
         if episodes.clock is None or episodes.clock == episodes.game.steps:
             raise gymnasium.error.ResetNeeded(_RESET_NEEDED)
-        reward = episodes.advance(np.asarray(action).reshape(1, -1)).item()
+        reward = episodes.advance((action if hasattr(action, "detach") else np.asarray(action)).reshape(1, -1)).item()
         observation = episodes.observe()[0]
         ended = episodes.clock == episodes.game.steps
         if ended and self._autoreset is AutoresetMode.SAME_STEP:
@@ -93,10 +93,10 @@ class VectorEnv(_View, gymnasium.vector.VectorEnv):
         self._episodes = episodes
         self._stagger = stagger
         self._warm_up = warm_up
-        self._autoreset = _autoreset_mode(autoreset)
+        self.autoreset_mode = _autoreset_mode(autoreset)
         self.num_envs = episodes.size
-        self.metadata = {"autoreset_mode": self._autoreset}
-        self.single_observation_space, self.single_action_space = spaces(episodes.game, bool(episodes.scaling))
+        self.metadata = {"autoreset_mode": self.autoreset_mode}
+        self.single_observation_space, self.single_action_space = _spaces(episodes)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -131,15 +131,15 @@ class VectorEnv(_View, gymnasium.vector.VectorEnv):
         episodes = self._episodes
         if episodes.clock is None:
             raise gymnasium.error.ResetNeeded(_RESET_NEEDED)
-        if self._autoreset is not AutoresetMode.SAME_STEP and (waiting := self._ended()).any():
-            if self._autoreset is AutoresetMode.DISABLED:
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP and (waiting := self._ended()).any():
+            if self.autoreset_mode is AutoresetMode.DISABLED:
                 raise gymnasium.error.ResetNeeded(_RESET_NEEDED)
             rewards = episodes.advance(actions, np.flatnonzero(~waiting))
             episodes.restart(np.flatnonzero(waiting))
         else:
             rewards = episodes.advance(actions)
         ended = self._ended()
-        info = self._restart_at_once(ended) if self._autoreset is AutoresetMode.SAME_STEP and ended.any() else {}
+        info = self._restart_at_once(ended) if self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any() else {}
         return episodes.observe(), rewards, ended, np.zeros(self.num_envs, bool), info
 
     def _ended(self) -> Array:
@@ -165,6 +165,11 @@ class VectorEnv(_View, gymnasium.vector.VectorEnv):
     def state(self) -> Array:
         """The hidden states, for the tracks from `nominal` up."""
         return self._episodes.hidden_state()
+
+
+def _spaces(episodes: Episodes) -> tuple[gymnasium.Space, gymnasium.Space]:
+    scaled = episodes.scaling is not None
+    return observation_space(episodes.game, scaled), episodes.game.actions.for_gymnasium(scaled)
 
 
 def batch_size(given: Any) -> int:

@@ -1,51 +1,45 @@
 """A batch of running episodes. Gymnasium's single and vector environments are both thin views of it."""
 
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from optgap.contracts.game import Array, Game, Step
-from optgap.contracts.tracks import allows
+from optgap.contracts.game import Array, Step
+from optgap.contracts.tracks import Grant, allows, needs
 from optgap.errors import InputError
-from optgap.simulation.actions import clip_action
+from optgap.simulation.offer import Offer, Rule
 from optgap.simulation.scaling import Scaling
 from optgap.simulation.streams import Streams, seeded_generator
-from optgap.wording import needs_access, resolve
-
-_REWARD, _REALISED = 1, 2  # their places in what `Game.step` returns
+from optgap.wording import resolve
 
 
 class Episodes:
     """`clock` is the index of the step to come: one number while all are in step, and else an array.
 
     `streams` ties the episodes to a fit, which is charged for them. Without it they are free, and an unseeded
-    reset is not repeatable. Where a method takes `envs`, they are indices, and None stands for all.
+    reset is not repeatable. With a `reach` they are scaled. Where a method takes `envs`, they are indices, and None
+    stands for all.
     """
 
-    def __init__(self, game: Game, size: int, streams: Streams | None, reward: str | None, scaled: bool) -> None:
+    def __init__(
+        self, game: Offer, size: int, streams: Streams | None, reward: str | None, reach: Array | None
+    ) -> None:
         self.game = game
         self.size = size
         self.streams = streams
-        self.scaling = Scaling(game) if scaled else None
-        self.low, self.high = game.bounds
+        self.scaling = None if reach is None else Scaling(game)
         self.clock: Any = None
         self.state: Array = np.empty(0)
         self.generators = [self._new_generator()]
         """One for the whole batch, or one for each environment."""
         self._lineage = streams.lineage if streams else ""
         self._clipped = np.zeros(size, bool)
-        self._observation = game.quickest("observation")
-        self._choose_reward(reward)
-
-    def _choose_reward(self, name: str | None) -> None:
-        self._reward_place = _REWARD
-        self._other_reward = None
-        if name:
-            name = resolve("reward", name, self.game.reward_names())
-            self._other_reward = self.game.rewards.get(name)
-            self._reward_place = _REWARD if self._other_reward else _REALISED
+        self._ends = None if reach is None else game.actions.scaled_ends(reach)
+        self._unnoted_reach = reach
+        self._reward_name = reward and resolve("reward", reward, game.source.reward_names())
+        self._other_reward = game.source.rewards.get(self._reward_name or "")
 
     def _new_generator(self) -> np.random.Generator:
         return self.streams.generator() if self.streams else np.random.default_rng()
@@ -87,9 +81,9 @@ class Episodes:
     def restart(self, envs: Array | None = None) -> None:
         if envs is None or len(envs) == self.size:
             self.clock = 0
-            self.state = self.game.start(self.noise())
+            self.state = self.game.source.start(self.noise())
         else:
-            self._replace(envs, 0, self.game.start(self.noise(envs)))
+            self._replace(envs, 0, self.game.source.start(self.noise(envs)))
 
     def _replace(self, envs: Array, clock: Step, state: Array) -> None:
         self.clock = np.broadcast_to(self.clock, self.size).copy()
@@ -97,23 +91,23 @@ class Episodes:
         self.state = np.array(self.state, float, order="F")  # a copy, since the last reward may be a view of it
         self.state[envs] = state
 
-    def spread_clocks(self, warm_up: Callable[[Step, Array], Array] | None) -> None:
+    def spread_clocks(self, warm_up: Rule | None) -> None:
         """Play each episode up to a clock of its own, free of charge."""
         self.clock = np.arange(self.size) * self.game.steps // self.size
         self.state = np.array(self.state, float, order="F")
-        idle = np.zeros((self.size, len(self.low)))
+        idle = np.zeros((self.size, len(self.game.actions)))
         envs = np.arange(self.size)
         for step, first in enumerate(self.clock.searchsorted(np.arange(self.clock[-1]), "right")):
             behind = self.state[first:]
             wanted = warm_up(step, behind.copy()) if warm_up else idle[first:]
-            action = clip_action(wanted, self.low, self.high, self._clipped[first:], step)
-            behind[:] = self.game.step(step, behind, action, self.noise(envs[first:]))[0]
+            action = self.game.actions.executed(wanted, self._clipped[first:], step)
+            behind[:] = self.game.step(step, behind, action, self.noise(envs[first:])).state
 
     def advance(self, chosen: object, envs: Array | None = None) -> Array:
         """Take a step, and return the rewards. They are 0 for the environments that don't step."""
-        if self.scaling:
-            chosen = self.scaling.in_game_units(chosen, self.size)
-        action = clip_action(chosen, self.low, self.high, self._clipped, self.clock)
+        if self._ends is not None:
+            chosen = self.game.actions.from_scaled(chosen, self._ends, self.size)
+        action = self.game.actions.executed(chosen, self._clipped, self.clock)
         if envs is None:
             self.state, reward = self.transition(self.clock, self.state, action, None)
             self.clock = self.clock + 1
@@ -129,19 +123,23 @@ class Episodes:
         """Pay for a step, and return the next state and the reward."""
         self.charge(len(state))
         outcome = self.game.step(clock, state, action, self.noise(envs))
-        reward = self._other_reward(clock, state, action) if self._other_reward else outcome[self._reward_place]
-        return outcome[0], reward
+        if self._other_reward:
+            return outcome.state, self._other_reward(clock, state, action)
+        return outcome.state, outcome.realised if self._reward_name else outcome.reward
 
     def charge(self, steps: int) -> None:
         if self.streams:
             self._follow_copy()
             self.streams.ledger.charge(steps)
+            if self._unnoted_reach is not None:
+                self.streams.ledger.note_reach(self._unnoted_reach.tolist())
+                self._unnoted_reach = None
 
     def observe(self) -> Array:
-        observations = self._observation(self.clock, self.state)
+        observations = self.game.observation(self.clock, self.state)
         return self.scaling.scaled(observations) if self.scaling else np.ascontiguousarray(observations)
 
     def hidden_state(self) -> Array:
-        if self.streams and not allows(self.streams.ledger.terms.access, "nominal"):
-            raise needs_access("nominal", "reading the hidden state while training")
+        if self.streams and not allows(self.streams.ledger.terms.access, Grant.MODEL):
+            raise needs(Grant.MODEL, "reading the hidden state while training")
         return self.state.copy(order="K")

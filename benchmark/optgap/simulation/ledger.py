@@ -21,13 +21,15 @@ from optgap import limits
 from optgap.errors import AccessError, BudgetError
 
 JOB_VARIABLE = "OPTGAP_LEDGER"
-"""The environment variable that leads a job's code, and its child processes, to the job's ledger."""
+"""Leads a job's code and its children to a file that names the job's ledger. A fork server keeps the variables that it
+started with, so where one job has several fits it is the file that changes."""
 
 TRAINING, VALIDATION_ENV, VALIDATE, ROUNDS = range(4)
 _COLUMNS = 4
 _ROWS = 1024  # a row is reused only after this many more processes have started
 _LEAST_OVERRUN = 16_384
 _LEAST_VALIDATION_EPISODES = 10
+_LEAST_VALIDATED_EPISODES = 25
 _CHECK_EVERY = 1024  # steps, at most, between looks at the other processes' rows
 
 _open_ledgers: weakref.WeakValueDictionary[Path, Ledger] = weakref.WeakValueDictionary()
@@ -98,6 +100,12 @@ class Ledger:
                 f"task.validate allows {limits.VALIDATION_ROUNDS} rounds; validate less often, "
                 f"such as once in each task.budget // {limits.VALIDATION_ROUNDS // 2} steps"
             )
+        allowed = max(limits.VALIDATION_BUDGETS * self.terms.budget, _LEAST_VALIDATED_EPISODES * episode_steps)
+        if self.total(VALIDATE) > allowed:
+            raise BudgetError(
+                f"task.validate allows {allowed:,} steps on a budget of {self.terms.budget:,}, and a round takes an "
+                f"episode of {episode_steps:,} at least; validate less often, or raise the budget"
+            )
         allowed = max(self.terms.budget // 4, _LEAST_VALIDATION_EPISODES * episode_steps)
         if self.total(VALIDATION_ENV) > allowed:
             raise BudgetError(
@@ -110,6 +118,15 @@ class Ledger:
         line = json.dumps({"kind": kind, "transitions": self.total(TRAINING), **facts}) + "\n"
         with (self.folder / "notes").open("ab", buffering=0) as file:
             file.write(line.encode())
+
+    def note_reach(self, reach: list[float]) -> None:
+        """Say that a scaled environment with this reach was trained on."""
+        if reach != self.reach():
+            self.note("reach", value=reach)
+
+    def reach(self) -> list[float] | None:
+        """The last that was noted."""
+        return next((note["value"] for note in reversed(list(self.notes("reach")))), None)
 
     def notes(self, kind: str) -> Iterator[dict[str, Any]]:
         notes = map(json.loads, (self.folder / "notes").read_bytes().splitlines())
@@ -135,10 +152,18 @@ def temporary_ledger(terms: Terms) -> Ledger:
     return ledger
 
 
+def start_job_ledger(folder: Path, terms: Terms) -> Ledger:
+    """Open the ledger that all steps in this process and its children count toward from now on."""
+    ledger = open_ledger(folder, terms)
+    Path(os.environ.setdefault(JOB_VARIABLE, str(folder / "current"))).write_bytes(bytes(folder))
+    return ledger
+
+
 def job_ledger() -> Ledger | None:
     """The ledger of the job that this process belongs to, if any."""
-    if folder := os.environ.get(JOB_VARIABLE):
-        return open_ledger(Path(folder), Terms(**json.loads(Path(folder, "terms").read_text())))
+    if pointer := os.environ.get(JOB_VARIABLE):
+        folder = Path(os.fsdecode(Path(pointer).read_bytes()))
+        return open_ledger(folder, Terms(**json.loads((folder / "terms").read_text())))
     return None
 
 

@@ -10,7 +10,7 @@ always the optimum, if one is known, less its loss.
 """
 
 import hashlib
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
@@ -19,18 +19,15 @@ import numpy as np
 
 from optgap import limits
 from optgap.compiling import kernel
-from optgap.contracts.game import Array, Game
+from optgap.contracts.game import Array
 from optgap.contracts.observation import Observation, Policy, reset
 from optgap.errors import DivergedError
-from optgap.simulation.actions import clip_action
+from optgap.simulation.offer import Move, Offer
 from optgap.simulation.sample import Batch, Sample
 from optgap.simulation.seeding import seed_globals
 
 PROFILE_BINS = 50
 _LOSS, _REALISED, _ACTION_ERROR = range(3)
-
-type Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
-"""A step as `Game.assess` gives it. What it counts as the loss decides how the payoff is estimated."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,7 @@ class Transition:
     action: Array
     noise: Array
     loss: Array
+    realised: Array
 
 
 class Watcher(Protocol):
@@ -70,7 +68,7 @@ class Score:
 
 
 def score(
-    game: Game,
+    game: Offer,
     policy: Policy,
     sample: Sample,
     *,
@@ -81,7 +79,7 @@ def score(
 ) -> Score:
     """Play the sample batch by batch. By default the payoff has the least variance that the game allows."""
     batches = list(sample.batches())
-    scores = [play(game, policy, batch, seed, oracle, move or best_move(game), watchers) for batch in batches]
+    scores = [play(game, policy, batch, seed, oracle, move or game.best_move, watchers) for batch in batches]
     per_path = {}
     for name in scores[0].per_path:
         figures = np.concatenate([each.per_path[name] for each in scores])
@@ -97,7 +95,7 @@ def score(
 
 
 def play(
-    game: Game,
+    game: Offer,
     policy: Policy,
     batch: Batch,
     seed: int,
@@ -107,9 +105,7 @@ def play(
     steps: int | None = None,
 ) -> Score:
     """Play one batch, to the end or for the first few `steps`."""
-    fields = ("time", *game.fields)
-    low, high = game.bounds
-    observation = game.quickest("observation")
+    actions = game.actions
     totals = np.zeros((3, batch.size))
     clipped = np.zeros(batch.size, bool)
     profile = [0.0] * min(PROFILE_BINS, game.steps)
@@ -117,51 +113,26 @@ def play(
     seed_globals(seed, batch.stream, batch.first)
     reset(policy, batch.size)
     draws = batch.noise(game)
-    state = game.start(next(draws))
+    state = game.source.start(next(draws))
     for step, noise in enumerate(islice(draws, steps)):
-        chosen = policy(Observation(observation(step, state), fields, step, state if oracle else None))
-        action = clip_action(chosen, low, high, clipped, step)
+        chosen = policy(Observation(game.observation(step, state), game.fields, step, state if oracle else None))
+        action = actions.executed(chosen, clipped, step)
         next_state, realised, loss, analytic = move(step, state, action, noise)
         if loss.shape != clipped.shape or realised.shape != clipped.shape or analytic.shape != action.shape:
             raise ValueError("a game's rewards and values must be (paths,), its actions (paths, actions)")
-        mean_loss = _tally(totals, batch.weights, loss, realised, action.T, analytic.T, low, high)
+        mean_loss = _tally(totals, batch.weights, loss, realised, action.T, analytic.T, actions.low, actions.high)
         profile[step * len(profile) // game.steps] += mean_loss
         for watcher in watchers:
             if step in watcher.steps:
-                watcher.see(Transition(batch, step, state, action, noise, loss))
+                watcher.see(Transition(batch, step, state, action, noise, loss, realised))
         state = next_state
 
     per_path = {"loss": totals[_LOSS], "realised": totals[_REALISED], "clipped": clipped}
-    if game.gives("analytic"):
-        per_path["action_error"] = totals[_ACTION_ERROR] / (game.steps * len(low))
-    per_path = game.metrics(state, totals[_ACTION_ERROR]) | per_path
+    if "analytic" in game.rules:
+        per_path["action_error"] = totals[_ACTION_ERROR] / (game.steps * len(actions))
+    per_path = game.source.metrics(state, totals[_ACTION_ERROR]) | per_path
     # The last draws depend on every draw before them, so they stand for the whole stream.
     return Score(per_path, np.array(profile), hashlib.sha256(noise.tobytes()).hexdigest())
-
-
-def plain_move(game: Game) -> Move:
-    """The loss is minus the reward."""
-
-    def move(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        outcome = game.step(step, state, action, noise)
-        return outcome[0], outcome[-1], -outcome[1], action
-
-    return move
-
-
-def best_move(game: Game) -> Move:
-    """The loss is the shortfall against the value function, which has the rewards' mean and far less noise."""
-    assess = game.quickest("assess")
-    if game.optimum is not None or not game.gives("value"):
-        return assess
-
-    def move(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        next_state, realised, loss, analytic = assess(step, state, action, noise)
-        if step == 0:
-            loss = loss - game.value(0, state)
-        return next_state, realised, loss, analytic
-
-    return move
 
 
 @kernel(fastmath={"reassoc"})

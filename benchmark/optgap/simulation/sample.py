@@ -14,8 +14,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from optgap.contracts.game import Array, Game, Stress
+from optgap.contracts.game import Array, Stress
 from optgap.simulation.noise import noise_blocks
+from optgap.simulation.offer import Offer
 
 BATCH = 4096  # fixed, since a random policy's draws and the noise digest depend on it
 _LEAST_STRESSED = 512
@@ -24,27 +25,32 @@ _PLAIN_A_STRESSED = 4
 
 @dataclass(frozen=True)
 class Batch:
-    """Paths that are played side by side. `first` counts from the start of their stream."""
+    """Paths that are played side by side. `first` counts from the start of their stream.
+
+    A probe may multiply the noise by `gain` and add `shift` to it, each one number or one for each path.
+    """
 
     stream: str
     first: int
     weights: Array
     stress: Stress | None = None
+    gain: Array | float | None = None
+    shift: Array | float = 0.0
 
     @property
     def size(self) -> int:
         return len(self.weights)
 
-    def noise(self, game: Game) -> Iterator[Array]:
+    def noise(self, game: Offer) -> Iterator[Array]:
         """The (paths, noises) draw for the start, and then each step's."""
         for block in self.blocks(game):
             yield from block.transpose(0, 2, 1)
 
-    def blocks(self, game: Game) -> Iterator[Array]:
+    def blocks(self, game: Offer) -> Iterator[Array]:
         """The same, as (some draws, noises, paths) arrays."""
         blocks = noise_blocks(self.stream, self.first, self.size, game.noises, game.steps + 1)
         if self.stress is None:
-            yield from blocks
+            yield from blocks if self.gain is None else (block * self.gain + self.shift for block in blocks)
             return
         direction, shift = _pushes(self.stress, np.arange(self.first, self.first + self.size))
         for block, directions in _beside_directions(blocks, self.stress):
@@ -68,13 +74,18 @@ class Sample:
             yield Batch(f"stressed {self.split}", first, stressed[first : first + BATCH], self.stress)
 
 
+def probe_batch(paths: int, gain: Array | float = 1.0, shift: Array | float = 0.0) -> Batch:
+    """Paths that no policy is scored or trained on."""
+    return Batch("probe", 0, np.full(paths, 1 / paths), gain=gain, shift=shift)
+
+
 def plain_sample(split: str, paths: int) -> Sample:
     return Sample(split, paths, np.full(paths, 1 / paths))
 
 
-def draw_sample(game: Game, split: str, paths: int, stressed: int | None = None) -> Sample:
+def draw_sample(game: Offer, split: str, paths: int, stressed: int | None = None) -> Sample:
     """The sample that boards use: these plain paths, and stressed ones if the game has a use for them."""
-    stress = game.stress()
+    stress = game.source.stress()
     if stress is None:
         return plain_sample(split, paths)
     stressed = stressed or max(_LEAST_STRESSED, paths // _PLAIN_A_STRESSED, stress.shifts.size)

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from optgap.contracts.game import Array, Game
+from optgap.contracts.game import Array
 from optgap.contracts.observation import as_actions
 from optgap.errors import DivergedError
+from optgap.simulation.offer import Offer
 from optgap.simulation.sample import half_stressed
-from optgap.simulation.scaling import Scaling
 from optgap.simulation.streams import Streams
 
 _NUDGE = 1e-5  # of an input's size: near the best for central differences in double precision
@@ -25,12 +25,12 @@ _NUDGE = 1e-5  # of an input's size: near the best for central differences in do
 class Simulator:
     """Tensors are float64 on the CPU, with a row for each path. A state is the hidden one."""
 
-    def __init__(self, game: Game, streams: Streams) -> None:
+    def __init__(self, game: Offer, streams: Streams) -> None:
         self._game = game
         self._ledger = streams.ledger
         self._generator = streams.generator()
-        self._bounds = [torch.from_numpy(bound) for bound in game.bounds]
-        self._scales = (game.model.state_scale, Scaling(game).action_scale)
+        self._bounds = [torch.from_numpy(bound) for bound in (game.actions.low, game.actions.high)]
+        self._scales = (game.model.source.state_scale, game.actions.scale)
         self.noises = game.noises
 
     def noise(self, paths: int) -> torch.Tensor:
@@ -45,19 +45,18 @@ class Simulator:
         """
         noise = self._generator.standard_normal((1 + self._game.steps, self.noises, paths))
         weights = np.full(paths, 1 / paths)
-        if stress := self._game.model.stress():
+        if stress := self._game.model.source.stress():
             noise, weights = half_stressed(noise, stress, int(self._generator.integers(stress.shifts.size)))
         return torch.from_numpy(noise.transpose(0, 2, 1)), torch.from_numpy(weights)
 
     def start(self, noise: torch.Tensor | int) -> torch.Tensor:
         """The first state, from `noise`, or from a number of paths to draw it for."""
         noise = self.noise(noise) if isinstance(noise, int) else noise
-        return torch.tensor(self._game.start(_array(noise)), dtype=torch.float64)
+        return torch.tensor(self._game.source.start(_array(noise)), dtype=torch.float64)
 
     def observe(self, step: int, state: torch.Tensor) -> torch.Tensor:
         """What a policy sees of the `state` at this `step`: (paths, fields), with time first."""
-        observation = self._game.quickest("observation")
-        return self.differentiate(lambda states: observation(step, states), [state], self._scales[:1])
+        return self.differentiate(lambda states: self._game.observation(step, states), [state], self._scales[:1])
 
     def step(
         self, step: int, state: torch.Tensor, action: torch.Tensor, noise: torch.Tensor | None = None
@@ -70,7 +69,7 @@ class Simulator:
             action: (paths, actions), which is clipped to its bounds.
             noise: (paths, noises); by default it is drawn afresh.
         """
-        shape = as_actions(action, len(state), len(self._bounds[0])).shape
+        shape = as_actions(action, len(state), len(self._game.actions)).shape
         if not torch.isfinite(action).all():
             raise DivergedError(f"an action is not finite (NaN or infinite) at step {step}")
         self._ledger.charge(len(state))
@@ -78,8 +77,8 @@ class Simulator:
 
         def next_state_and_reward(states: Array, actions: Array) -> Array:
             repeated = np.concatenate([drawn.T] * (len(states) // len(drawn)), axis=1).T
-            next_state, reward, *_ = self._game.step(step, states, actions, repeated)
-            return np.concatenate([next_state.T, reward[None]]).T
+            outcome = self._game.step(step, states, actions, repeated)
+            return np.concatenate([outcome.state.T, outcome.reward[None]]).T
 
         executed = action.double().reshape(shape).clamp(*self._bounds)
         outputs = self.differentiate(next_state_and_reward, [state, executed], self._scales)

@@ -10,16 +10,16 @@ from numpy.typing import ArrayLike
 
 from optgap.contracts.game import Array, Game, Step
 from optgap.contracts.observation import Observation, Policy
-from optgap.contracts.tracks import allows
+from optgap.contracts.tracks import Grant, allows, needs
 from optgap.errors import InputError
 from optgap.simulation.environments import Env, VectorEnv, batch_size
 from optgap.simulation.episodes import Episodes
 from optgap.simulation.ledger import TRAINING
+from optgap.simulation.offer import Offer
 from optgap.simulation.policies import idle
-from optgap.simulation.scaling import FromScaled, Scaling, spaces
+from optgap.simulation.scaling import FromScaled, Scaling, observation_space
 from optgap.simulation.streams import Streams
 from optgap.simulation.validation import ValidationEpisodes, validate
-from optgap.wording import needs_access
 
 if TYPE_CHECKING:  # it imports torch
     from optgap.simulation.simulator import Simulator
@@ -46,7 +46,7 @@ class Task:
         idle: the policy that always takes the action nearest to zero.
     """
 
-    def __init__(self, game: Game, handed: Game, streams: Streams, directory: Path) -> None:
+    def __init__(self, game: Offer, handed: Game, streams: Streams, directory: Path) -> None:
         self._game = game
         self._handed = handed
         self._streams = streams
@@ -55,13 +55,15 @@ class Task:
         self.seed = streams.seed
         self.budget = self._ledger.terms.budget
         self.steps = game.steps
-        self.horizon = game.horizon
-        self.fields = ("time", *game.fields)
-        self.observation_space, self.action_space = spaces(game)
-        scaling = Scaling(game)
+        self.horizon = game.source.horizon
+        self.fields = game.fields
+        self.observation_space = observation_space(game)
+        self.action_space = game.actions.for_gymnasium(scaled=False)
+        self._scaling = Scaling(game)
+        scaling = Scaling(game)  # another, whose arrays the controller may change
         self.observation_centre = scaling.observation_centre
         self.observation_scale = scaling.observation_scale
-        self.action_scale = scaling.action_scale
+        self.action_scale = game.actions.scale
         self.idle = idle(game)
 
     @property
@@ -75,9 +77,14 @@ class Task:
         return max(0, self._ledger.terms.budget - self._ledger.total(TRAINING))
 
     @property
+    def reach(self) -> Array:
+        """For each action, how many action scales either side of idling a scaled environment's [−1, 1] spans."""
+        return self._scaling.reach.copy()
+
+    @property
     def model(self) -> Game:
         """The solved nominal model."""
-        self._require("nominal", "task.model")
+        self._require(Grant.MODEL, "task.model")
         return self._handed.model
 
     @cached_property
@@ -85,25 +92,26 @@ class Task:
         """The true game's step on torch tensors, with gradients."""
         from optgap.simulation.simulator import Simulator
 
-        self._require("simulator", "task.simulator")
-        if not self._game.smooth:
+        self._require(Grant.SIMULATOR, "task.simulator")
+        if not self._game.source.smooth:
             raise InputError("the game's step jumps, so it has no gradient to follow")
         return Simulator(self._game, self._streams)
 
     @property
     def true_model(self) -> Game:
         """The solved game that is really played."""
-        self._require("oracle", "task.true_model")
+        self._require(Grant.TRUTH, "task.true_model")
         return self._handed
 
-    def env(self, *, scaled: bool = False, reward: str | None = None) -> Env:
+    def env(self, *, scaled: bool = False, reward: str | None = None, reach: ArrayLike | None = None) -> Env:
         """A Gymnasium environment on training noise.
 
         Args:
             scaled: give float32 observations of unit size, and take actions in [−1, 1].
             reward: another training reward of the game's, such as "realised".
+            reach: the action scales that [−1, 1] spans either side of idling; by default the task's.
         """
-        return Env(Episodes(self._game, 1, self._streams, reward, scaled))
+        return Env(Episodes(self._game, 1, self._streams, reward, self._reach_if(scaled, reach)))
 
     def vector_env(
         self,
@@ -111,6 +119,7 @@ class Task:
         *,
         scaled: bool = False,
         reward: str | None = None,
+        reach: ArrayLike | None = None,
         autoreset: str = "same-step",
         stagger: bool = False,
         warm_up: Callable[[Step, Array], Array] | None = None,
@@ -121,17 +130,21 @@ class Task:
             n: how many.
             scaled: give float32 observations of unit size, and take actions in [−1, 1].
             reward: another training reward of the game's, such as "realised".
+            reach: the action scales that [−1, 1] spans either side of idling; by default the task's.
             autoreset: "same-step", Gymnasium's default "next-step", or "disabled".
             stagger: let a reset spread the clocks evenly over the horizon, free of charge.
             warm_up: the action, from (step, state), that plays each episode up to its clock; by default the idle one.
         """
         if warm_up:
-            self._require("nominal", "a warm-up that reads the hidden state")
+            self._require(Grant.MODEL, "a warm-up that reads the hidden state")
         return VectorEnv(
-            Episodes(self._game, batch_size(n), self._streams, reward, scaled), stagger, warm_up, autoreset
+            Episodes(self._game, batch_size(n), self._streams, reward, self._reach_if(scaled, reach)),
+            stagger,
+            warm_up,
+            autoreset,
         )
 
-    def validation_env(self, *, scaled: bool = False, reward: str | None = None) -> Env:
+    def validation_env(self, *, scaled: bool = False, reward: str | None = None, reach: ArrayLike | None = None) -> Env:
         """An environment for a library's own evaluation loop, which cycles through the validation paths.
 
         Its steps count as validation: a quarter of the budget is allowed, or ten episodes if that is more.
@@ -139,12 +152,18 @@ class Task:
         Args:
             scaled: give float32 observations of unit size, and take actions in [−1, 1].
             reward: another training reward of the game's, such as "realised".
+            reach: the action scales that [−1, 1] spans either side of idling; by default the task's.
         """
-        return Env(ValidationEpisodes(self._game, self._streams, reward, scaled))
+        return Env(ValidationEpisodes(self._game, self._streams, reward, self._reach_if(scaled, reach)))
 
-    def from_scaled(self, act: Callable[[Array], Any]) -> Policy:
-        """The policy of `act`, a function from a batch of scaled observations to scaled actions."""
-        return FromScaled(act, Scaling(self._game))
+    def from_scaled(self, act: Callable[[Array], Any], reach: ArrayLike | None = None) -> Policy:
+        """The policy of a function that was learned in a scaled environment.
+
+        Args:
+            act: from a batch of scaled observations to scaled actions.
+            reach: that of the environment. It is needed only if the training was not on this task.
+        """
+        return FromScaled(act, self._scaling, reach, self._ledger)
 
     def observation(self, matrix: ArrayLike) -> Observation:
         """An environment's (paths, fields) `matrix` as the batch that a policy takes."""
@@ -154,7 +173,10 @@ class Task:
         return Observation(matrix, self.fields, np.rint(matrix[:, 0] / self.horizon * self.steps).astype(int))
 
     def validate(self, policy: Policy) -> float:
-        """The `policy`'s mean payoff on the validation paths, which are the same in each of the 200 rounds allowed."""
+        """The `policy`'s mean payoff on the validation paths, which are the same in each of the 200 rounds allowed.
+
+        A round takes a quarter of the budget, but at least one episode and at most 250,000 steps.
+        """
         return validate(self._game, policy, self.access, self._streams.seed, self._ledger)
 
     def log(self, **figures: float) -> None:
@@ -171,6 +193,9 @@ class Task:
         """Add the `text` to the row's notes, to say what a reader should know of this fit."""
         self._ledger.note("remark", text=str(text))
 
-    def _require(self, track: str, what: str) -> None:
-        if not allows(self.access, track):
-            raise needs_access(track, what)
+    def _reach_if(self, scaled: bool, reach: ArrayLike | None) -> Array | None:
+        return self._scaling.checked_reach(reach) if scaled else None
+
+    def _require(self, grant: Grant, what: str) -> None:
+        if not allows(self.access, grant):
+            raise needs(grant, what)

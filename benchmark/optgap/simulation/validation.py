@@ -1,42 +1,47 @@
 """Playing the validation paths. The learner gets the payoff that its track allows, and the ledger the exact regret."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from optgap.contracts.game import Array, Game, Step
+from optgap import limits
+from optgap.contracts.game import Array, Step
 from optgap.contracts.observation import Policy
-from optgap.contracts.tracks import allows
+from optgap.contracts.tracks import Grant, allows
 from optgap.errors import DivergedError
 from optgap.hashing import digest
 from optgap.simulation.episodes import Episodes
 from optgap.simulation.ledger import ROUNDS, VALIDATE, VALIDATION_ENV, Ledger
 from optgap.simulation.noise import path_noise
+from optgap.simulation.offer import Move, Offer
 from optgap.simulation.openings import Opening, opening_actions
-from optgap.simulation.rollout import Move, best_move, score
+from optgap.simulation.rollout import score
 from optgap.simulation.sample import Sample, plain_sample
 from optgap.simulation.seeding import globals_restored
 from optgap.simulation.streams import Streams
 
 VALIDATION_STEPS = 250_000
+_ROUNDS_A_BUDGET = limits.VALIDATION_ROUNDS // limits.VALIDATION_BUDGETS
 
 
-def validation_sample(game: Game) -> Sample:
-    return plain_sample("validation", max(1, VALIDATION_STEPS // game.steps))
+def validation_sample(game: Offer, budget: int) -> Sample:
+    """Every round of a fit has the same paths, or their payoffs could not be compared. A small budget has fewer."""
+    return plain_sample("validation", max(1, min(VALIDATION_STEPS, budget // _ROUNDS_A_BUDGET) // game.steps))
 
 
-def validate(game: Game, policy: Policy, access: str, seed: int, ledger: Ledger) -> float:
+def validate(game: Offer, policy: Policy, access: str, seed: int, ledger: Ledger) -> float:
     """One round. A policy that diverges gets −inf, so that training can go on to a better one."""
-    sample = validation_sample(game)
+    sample = validation_sample(game, ledger.terms.budget)
+    oracle = allows(access, Grant.TRUTH)
     ledger.add(ROUNDS, 1)
-    ledger.require_validation(game.steps)
     ledger.add(VALIDATE, sample.paths * game.steps)
+    ledger.require_validation(game.steps)
     opening = Opening(game)
     move = _move(game, access)
     try:
         with globals_restored():
-            scored = score(game, policy, sample, seed=seed, oracle=access == "oracle", move=move, watchers=[opening])
+            scored = score(game, policy, sample, seed=seed, oracle=oracle, move=move, watchers=[opening])
     except DivergedError:
         if not len(opening.actions):  # the game has not moved yet, so the fault is the policy's own
             raise
@@ -48,59 +53,61 @@ def validate(game: Game, policy: Policy, access: str, seed: int, ledger: Ledger)
     return payoff
 
 
-def chosen_checkpoint(game: Game, policy: Policy, ledger: Ledger) -> int | None:
+def chosen_checkpoint(game: Offer, policy: Policy, ledger: Ledger) -> int | None:
     """The training steps at which this very policy was validated, if it was."""
     rounds = list(ledger.notes("round"))
     if not rounds:
         return None
     terms = ledger.terms
+    batch = next(validation_sample(game, terms.budget).batches())
     try:
-        actions = opening_actions(
-            game, policy, next(validation_sample(game).batches()), terms.seed, terms.access == "oracle"
-        )
+        actions = opening_actions(game, policy, batch, terms.seed, allows(terms.access, Grant.TRUTH))
     except ValueError:  # as when it is no policy for a batch of that size
         return None
     matching = [each for each in rounds if each["opening"] == digest([actions.tobytes()])]
     return max(matching, key=lambda each: each["payoff"])["transitions"] if matching else None
 
 
-def _move(game: Game, access: str) -> Move:
+def _move(game: Offer, access: str) -> Move:
     """A move whose `realised` is the learner's estimate of the payoff, and whose loss is the exact regret.
 
     From `nominal` up the estimate has less noise: it takes off a control variate, what the same noise would have
     brought the nominal model beyond its expectation. That has mean zero however wrong the model is.
     """
     model = game.model
-    knows_value = allows(access, "nominal") and model.gives("lookahead")
-    assess = best_move(game)
-    loss_of = game.quickest("loss") if game.optimum is not None else None
+    known = model.solution if allows(access, Grant.MODEL) else None
+    loss_of = _regret_of(game)
     optimum_a_step = (game.optimum or 0.0) / game.steps
 
     def with_true_value(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        next_state, _, loss, _ = assess(step, state, action, noise)
+        next_state, _, loss, _ = game.best_move(step, state, action, noise)
         return next_state, optimum_a_step - loss, loss, action
 
     def with_rewards(step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        next_state, reward, *_ = game.step(step, state, action, noise)
-        if knows_value:
-            believed_state, believed_reward, *_ = model.step(step, state, action, noise)
-            action_value = np.add(*model.lookahead(step, state, action))
-            control_variate = believed_reward + model.value(step + 1, believed_state) - action_value
+        next_state, reward, _ = game.step(step, state, action, noise)
+        if known:
+            believed = model.step(step, state, action, noise)
+            action_value = np.add(*known.lookahead(step, state, action))
+            control_variate = believed.reward + known.value(step + 1, believed.state) - action_value
             reward = reward - control_variate
         return next_state, reward, loss_of(step, state, action) if loss_of else -reward, action
 
-    return with_true_value if knows_value and game.nominal is None else with_rewards
+    return with_true_value if known and game.nominal is None else with_rewards
+
+
+def _regret_of(game: Offer) -> Callable[[Step, Array, Array], Array] | None:
+    return game.solution.loss if game.solution and game.optimum is not None else None
 
 
 class ValidationEpisodes(Episodes):
     """One episode at a time, on each validation path in turn. Its steps count as validation."""
 
-    def __init__(self, game: Game, streams: Streams, reward: str | None, scaled: bool) -> None:
-        super().__init__(game, 1, streams, reward, scaled)
+    def __init__(self, game: Offer, streams: Streams, reward: str | None, reach: Array | None) -> None:
+        super().__init__(game, 1, streams, reward, reach)
         self._ledger = streams.ledger
-        self._paths = validation_sample(game).paths
+        self._paths = max(1, VALIDATION_STEPS // game.steps)
         self._next_path = 0
-        self._loss_of = game.quickest("loss") if game.optimum is not None else None
+        self._loss_of = _regret_of(game)
 
     def seed(self, seed: int | Sequence[int | None] | None, envs: Array | None = None) -> None:
         """A seed only says which path comes next."""

@@ -1,30 +1,15 @@
-"""What is stored. docs/results.md describes it, and the folders in tests/fixtures must always open.
+"""What is stored. docs/results.md describes it, and the folders in tests/fixtures must always open."""
 
-Format 2 only adds fields and arrays to format 1, so their defaults are its migration.
-"""
-
-import json
-import zlib
-from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import pydantic
-import safetensors
-import safetensors.numpy
 
 from optgap import limits
 from optgap.contracts.game import Array
-from optgap.errors import InputError
 
-FORMAT = 2
-ABSENT = "absent"
-PRESENT = "present"
-REWRITTEN = "rewritten "
 type Finite = Annotated[float, pydantic.AllowInfNan(False)]
-_FIGURES = ("path.", "stressed.", "weights")
-_HEADER_LENGTH_BYTES = 8  # of a safetensors file
 
 
 @dataclass(frozen=True)
@@ -51,8 +36,14 @@ class RowPlan:
     train_on_options: dict[str, str] = field(default_factory=dict)
     scenario_about: str = ""
     controller_about: str = ""
-    built_in: bool | None = None
-    """Whether the controller comes with optgap. Format 1 doesn't say."""
+    built_in: bool = False
+    """Whether the controller comes with optgap."""
+    reference_rule: str = ""
+    """The reference that the controller is, such as "heuristic", if any."""
+    game_version: str = ""
+    """For a user's game: how its code was given, and after a space a digest of that code."""
+    is_rival: bool = False
+    """Whether it is a copy that --against made."""
     suite: str = ""
     command: str = ""
     started_ns: int = 0
@@ -86,6 +77,16 @@ class Manifest:
 
 
 @dataclass(frozen=True)
+class Fingerprint:
+    """A game's shape, and its `answers` to extreme actions and noise: each a sum, and the sum of its terms' sizes."""
+
+    steps: int
+    fields: list[str]
+    actions: list[str]
+    answers: list[tuple[Finite, Finite]]
+
+
+@dataclass(frozen=True)
 class GameFacts:
     """What a board needs to know of a game, so that it can be drawn up without the game's code."""
 
@@ -97,44 +98,39 @@ class GameFacts:
     idle_loss: Finite | None
     """That of the idle policy, on the first paths, unless it diverges. It gives regret a scale without units."""
     probe: list[Finite]
-    """What fixed actions earn on fixed noise. It tells whether two versions of the code play one game."""
+    """What moderate actions earn and lose on fixed noise."""
     horizon: Finite
     plotted: str
-    limit_binds: bool | None = None
-    """Whether the optimum ignores an action limit that can bind. Format 1 says so by a `rare_loss` above 0."""
+    limit_binds: bool = False
+    """Whether the optimum ignores an action limit that can bind."""
     parts: list[str] = field(default_factory=list)
     """The names of the entries of a result's `regret_by_part`."""
     reference: str = "analytic"
     """The rule that played `analytic_sample`."""
+    fingerprint: Fingerprint | None = None
+    """It is absent from rows that were scored in format 1 or 2."""
+    runs_away: bool = False
+    """Whether paths too rare to be drawn may leave any policy's control, and so hold most of its regret."""
+
+    @property
+    def moderate_answers(self) -> list[float]:
+        return [self.optimum or 0.0, *self.probe]
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """What a job read besides what its key covers.
+class Dependencies:
+    """The code that a job ran besides what its key covers.
 
-    files: by path from the folder where the run started, with a final / for a folder's listing. Each has the digest
-        of what it held, after REWRITTEN if the job also wrote to it; or PRESENT or ABSENT, if only that mattered.
-    place: a digest of that folder and the search path, from which those files were reached.
-    variables: the names of environment variables. `variables_digest` covers their values.
     libraries: each one's version.
-    stamps: the time and size of each file whose time or size the job asked for.
+    modules: the digest of each file of the user's that it imported late, by its path from the plugin's folder.
     """
 
-    files: dict[str, str] = field(default_factory=dict)
-    place: str = ""
-    variables: list[str] = field(default_factory=list)
-    variables_digest: str = ""
     libraries: dict[str, str] = field(default_factory=dict)
-    stamps: dict[str, str] = field(default_factory=dict)
+    modules: dict[str, str] = field(default_factory=dict)
 
-    def conflict_with(self, other: Inputs) -> str | None:
-        """A file that both jobs only read, and found different."""
-        for name in sorted(self.files.keys() & other.files.keys()):
-            states = {self.files[name], other.files[name]}
-            are_contents = not any(state.startswith((ABSENT, PRESENT, REWRITTEN)) for state in states)
-            if len(states) > 1 and are_contents and not name.endswith("/"):
-                return name
-        return None
+    def conflict_with(self, other: Dependencies) -> str | None:
+        """A file that both jobs imported, and found different."""
+        return next((file for file, text in self.modules.items() if other.modules.get(file, text) != text), None)
 
 
 @dataclass(frozen=True)
@@ -163,12 +159,22 @@ class Result:
     arrays: dict[str, Any] = field(default_factory=dict)
     run_ns: int = 0
     """When the run that made it started."""
-    inputs: Inputs = field(default_factory=Inputs)
+    dependencies: Dependencies = field(default_factory=Dependencies)
     checkpoint: int | None = None
     """The transitions at which the scored policy was validated, if it was."""
     remarks: list[str] = field(default_factory=list)
-    has_files: bool | None = None
-    """Whether the job left any in `task.directory`. Format 1 doesn't say."""
+    has_files: bool = False
+    """Whether the job left any in `task.directory`."""
+    reach: list[Finite] | None = None
+    """That of the scaled environment that it was trained on, if any."""
+
+    @property
+    def has_learned(self) -> bool:
+        return bool(self.transitions or self.validation_transitions)
+
+    @property
+    def rounding(self) -> float:
+        return rounding_of(self.arrays["path.realised"])
 
     @property
     def figure_names(self) -> list[str]:
@@ -185,84 +191,13 @@ class Result:
 
 @dataclass(frozen=True)
 class JobOutput:
-    """All that a job sends back: an encoded result for each of its rows, what it printed, and its files."""
+    """All that a job sends back: a result for each of its rows, what it printed, and its files."""
 
-    results: list[bytes]
+    results: list[Result]
     log: bytes = b""
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-class DamagedError(ValueError):
-    """A stored file is truncated or otherwise not what was written."""
-
-
-def to_json(record: Any) -> str:
-    return json.dumps({"format": FORMAT, **asdict(record)}, separators=(",", ":"))
-
-
-def from_json(kind: Any, text: str | bytes, name: str) -> Any:
-    """A record of this kind. `name` is its file's, for errors."""
-    try:
-        document = json.loads(text)
-        version = document["format"]
-        if version <= FORMAT:
-            return _adapter(kind).validate_python(document)
-    except ValueError, TypeError, KeyError, RecursionError:
-        raise DamagedError(name) from None
-    raise InputError(f"{name} has format {version}, and this optgap reads up to {FORMAT}; upgrade optgap")
-
-
-@cache
-def _adapter(kind: type) -> pydantic.TypeAdapter:
-    return pydantic.TypeAdapter(kind)
-
-
-def encode(result: Result) -> bytes:
-    """A safetensors file of the arrays, with the rest as JSON in its metadata."""
-    arrays = {name: np.ascontiguousarray(array) for name, array in result.arrays.items()}
-    record = to_json(replace(result, arrays={}))
-    return safetensors.numpy.save(arrays, {"optgap": record, "crc32": _checksum(record, arrays)})
-
-
-def decode(content: bytes, name: str, paths: int) -> Result:
-    try:
-        header_end = _HEADER_LENGTH_BYTES + int.from_bytes(content[:_HEADER_LENGTH_BYTES], "little")
-        metadata = json.loads(content[_HEADER_LENGTH_BYTES:header_end])["__metadata__"]
-        record = metadata["optgap"]
-        arrays = safetensors.numpy.load(content)
-    except ValueError, TypeError, KeyError, RecursionError, safetensors.SafetensorError:
-        raise DamagedError(name) from None
-    result = replace(from_json(Result, record, name), arrays=arrays)
-    if metadata.get("crc32") != _checksum(record, arrays) or (result.status == "ok" and not _is_whole(result, paths)):
-        raise DamagedError(name)
-    return result
-
-
-def _checksum(record: str, arrays: dict[str, Array]) -> str:
-    checksum = zlib.crc32(record.encode())
-    for name in sorted(arrays):
-        checksum = zlib.crc32(arrays[name].tobytes(), checksum)
-    return str(checksum)
-
-
-def _is_whole(result: Result, paths: int) -> bool:
-    """Whether a board can rely on its arrays. A stranger's file may have a good checksum and anything in it."""
-    arrays = result.arrays
-    if result.game is None or not {"loss", "realised", "clipped"} <= set(result.figure_names):
-        return False
-    shapes: dict[str, tuple[int | None, ...]] = {"profile": (None,), "sample": (None, 3)}
-    shapes |= {f"curve.{place}": (None, 2) for place in range(len(result.curve_names))}
-    shapes |= {f"path.{name}": (paths,) for name in result.figure_names}
-    if "weights" in arrays:
-        shapes |= {f"stressed.{name}": (arrays["weights"].size - paths,) for name in result.figure_names}
-    optional = {"weights": (None,), "analytic_sample": (None, 3), "regret_by_part": (len(result.game.parts),)}
-    shapes |= {name: shape for name, shape in optional.items() if name in arrays}
-    if shapes.keys() != arrays.keys() or not all(_fits(arrays[name], shape) for name, shape in shapes.items()):
-        return False
-    return all((abs(arrays[name]) < limits.FIGURE).all() for name in arrays if name.startswith(_FIGURES))
-
-
-def _fits(array: Array, shape: tuple[int | None, ...]) -> bool:
-    return array.ndim == len(shape) and all(
-        size in (None, given) for size, given in zip(shape, array.shape, strict=True)
-    )
+def rounding_of(realised: Array) -> float:
+    """The least difference in payoff that is not rounding, from the size of the payoffs themselves."""
+    return 1e-11 * float(abs(realised).mean())

@@ -1,24 +1,22 @@
 """A result folder. A result is written once, under a name of its own, so that runs can share a folder."""
 
-import itertools
 import re
 import shutil
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from optgap.errors import InputError
 from optgap.hashing import digest
+from optgap.privacy import anonymous_path, scrubbed
 from optgap.storage.files import own_folder, write_atomically
+from optgap.storage.formats import DamagedError, decode, encode, from_json, to_json
 from optgap.storage.packs import read_pack
-from optgap.storage.records import DamagedError, Manifest, Result, RowPlan, decode, from_json, to_json
+from optgap.storage.records import Manifest, Result, RowPlan
 
 _RESULT_NAME = re.compile(r"([0-9a-f]{20})-(\d{1,4})-([0-9a-f]{16})[0-9a-f]{6}\.result")
 _MANIFEST_NAME = re.compile(r"[0-9a-f]{20}\.run")
@@ -26,11 +24,10 @@ _MANIFEST_NAME = re.compile(r"[0-9a-f]{20}\.run")
 
 @dataclass(frozen=True)
 class StoredResult:
-    """`path` is where it is or, if it is packed or only in memory, would be. `content` reads its bytes."""
+    """`path` is where it is or, if it is packed or only in memory, would be."""
 
     result: Result
     path: Path
-    content: Callable[[], bytes]
 
     @property
     def moment(self) -> int:
@@ -78,39 +75,30 @@ class Store:
         """Each seed's whole results, the newest first. A damaged one is as good as absent."""
         for name in {name for names in self._names[row.key].values() for name in names} - self._decoded.keys():
             path = self.folder / "jobs" / name
-            content = partial(self._read, "jobs", name)
             self._decoded[name] = None
             with suppress(DamagedError):
-                self._decoded[name] = StoredResult(decode(content(), str(path), row.paths), path, content)
+                self._decoded[name] = StoredResult(decode(self._read("jobs", name), str(path), row.paths), path)
         return {
             seed: [stored for name in names if (stored := self._decoded[name])]
             for seed, names in self._names[row.key].items()
         }
 
-    def current(self, row: RowPlan) -> dict[int, StoredResult]:
-        """For each seed, its newest good result that still stands; without one, its failure if that came last."""
-        history = self.history(row)
-        good = {
-            seed: [stored for stored in results if not stored.failed and stored.path.name not in row.stale]
-            for seed, results in history.items()
-        }
-        standing = _without_superseded(good)
-        failures = {seed: results[0] for seed, results in history.items() if results and results[0].failed}
-        return failures | standing
-
     def save(
-        self, row: RowPlan, seed: int, result: bytes, log: bytes, files: Mapping[str, bytes], made: int | None = None
+        self, row: RowPlan, seed: int, result: Result, log: bytes, files: Mapping[str, bytes], made: int | None = None
     ) -> StoredResult:
+        """`made` is the moment of a result that is copied."""
+        result, log = _fit_to_share(result, log)
+        content = encode(result)
         earlier = self._names[row.key][seed]
         # Later than any result already here, even one from a machine whose clock runs ahead.
         moment = max([made or time.time_ns(), *(_moment(name) + 1 for name in earlier[:1])])
         path = own_folder(self.folder / "jobs") / result_name(row, seed, moment)
-        stored = StoredResult(decode(result, str(path), row.paths), path, path.read_bytes)
+        stored = StoredResult(decode(content, str(path), row.paths), path)
         try:
             write_files(stored, files)
             if log:
                 write_atomically(stored.log, log)
-            write_atomically(path, result)  # last, so that a result never lacks its files
+            write_atomically(path, content)  # last, so that a result never lacks its files
         except OSError:
             shutil.rmtree(stored.files, ignore_errors=True)
             raise
@@ -138,31 +126,13 @@ class Store:
     def has_runs(self) -> bool:
         return any(map(_MANIFEST_NAME.fullmatch, self._listing("runs")))
 
-    def rows(self) -> list[RowPlan]:
-        """Every row in the folder as its latest run had it, with any further seeds that still stand."""
+    def runs(self) -> list[Manifest]:
+        """Every run's record, the earliest first."""
         manifests = self._manifests()
-        if not manifests:
-            problem = "holds no optgap results" if self.folder.is_dir() else "is not a folder"
-            raise InputError(f"{str(self.folder)!r} {problem}")
         if damaged := [self.folder / "runs" / name for name, manifest in manifests.items() if manifest is None]:
             # Passing over it could bring back an older run's rows as if they were the latest.
             raise InputError(f"{str(damaged[0])!r} is damaged; repeat the run that wrote it, or remove the file")
-        latest = {}
-        for manifest in sorted(filter(None, manifests.values()), key=lambda manifest: manifest.started_ns):
-            for row in manifest.rows:
-                latest[self.identity(row)] = replace(row, started_ns=row.started_ns or manifest.started_ns)
-        return [replace(row, seeds=self._seeds(row)) for row in latest.values()]
-
-    def identity(self, row: RowPlan) -> tuple[object, ...]:
-        history = {} if row.trains else self.history(row)
-        return row_identity(row, [stored for results in history.values() for stored in results])
-
-    def _seeds(self, row: RowPlan) -> int:
-        current = self.current(row)
-        seeds = row.seeds
-        while seeds in current and not current[seeds].failed:
-            seeds += 1
-        return seeds
+        return sorted(filter(None, manifests.values()), key=lambda manifest: manifest.started_ns)
 
     def _manifests(self) -> dict[str, Manifest | None]:
         return {name: self._manifest(name) for name in sorted(self._listing("runs")) if _MANIFEST_NAME.fullmatch(name)}
@@ -181,49 +151,20 @@ def write_files(stored: StoredResult, files: Mapping[str, bytes]) -> None:
         write_atomically(stored.files / name, content)
 
 
-def row_identity(row: RowPlan, results: list[StoredResult]) -> tuple[object, ...]:
-    """What makes two rows one, so that the later displaces the earlier."""
-    uses_budget = row.trains or any(stored.result.transitions for stored in results)
-    return row.split, row.scenario, row.controller, row.train_on, row.paths, row.budget if uses_budget else None
+def _fit_to_share(result: Result, log: bytes) -> tuple[Result, bytes]:
+    printed = log.decode(errors="backslashreplace")
+    modules = {anonymous_path(file): text for file, text in result.dependencies.modules.items()}
+    shared = replace(
+        result,
+        reason=result.reason and scrubbed(result.reason, printed),
+        remarks=[scrubbed(remark) for remark in result.remarks],
+        dependencies=replace(result.dependencies, modules=modules),
+    )
+    return shared, scrubbed(printed, printed).encode() if log else b""
 
 
 def result_name(row: RowPlan, seed: int, moment: int) -> str:
     return f"{row.key}-{seed}-{moment:016x}{uuid.uuid4().hex[:6]}.result"
-
-
-def _without_superseded(good: dict[int, list[StoredResult]]) -> dict[int, StoredResult]:
-    """Each seed's newest result, unless it dates from before a change.
-
-    If a seed gives other figures when it is run again, something changed that no record shows. The other seeds'
-    earlier results are then of another controller, unless they too have been replaced since.
-    """
-    changes = {
-        newer.path: (older.result.run_ns, newer.result.run_ns)
-        for results in good.values()
-        for newer, older in itertools.pairwise(results)
-        if not same_figures(newer.result, older.result)
-    }
-
-    def stands(results: list[StoredResult]) -> bool:
-        made = results[0].result.run_ns
-        was_replaced = any(stored.path in changes for stored in results)
-        # A change happened at some moment between two runs. A seed that was itself replaced then has seen it.
-        return all(made > before if was_replaced else made >= after for before, after in set(changes.values()))
-
-    return {seed: results[0] for seed, results in good.items() if results and stands(results)}
-
-
-def same_figures(first: Result, second: Result) -> bool:
-    """Whether the plain paths' losses agree, up to what one processor rounds unlike another."""
-    if "ok" not in (first.status, second.status) or first.status != second.status:
-        return first.status == second.status
-    rounding = resolution(first.arrays["path.realised"])
-    return np.allclose(first.arrays["path.loss"], second.arrays["path.loss"], rtol=1e-9, atol=rounding)
-
-
-def resolution(realised: np.ndarray) -> float:
-    """The least difference in payoff that is not rounding, from the size of the payoffs themselves."""
-    return 1e-11 * float(abs(realised).mean())
 
 
 def _manifest_name(rows: list[RowPlan], shard: str) -> str:

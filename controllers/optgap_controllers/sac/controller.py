@@ -19,6 +19,9 @@ class SAC(optgap.Controller):
     training_modules = ("optgap_controllers.sac.trainer",)
 
     hidden: Hidden = 64
+    reach: Annotated[
+        Positive | None, "the action scales that it spans either side of idling; none takes the task's"
+    ] = 4.0
     envs: Annotated[Count, Le(8192), "the environments played side by side"] = 64
     updates: Annotated[Count, Le(10_000), "the gradient steps after each step of all environments"] = 1
     minibatch: Annotated[int, Ge(2), Le(2**16), "the transitions in one gradient step"] = 256
@@ -40,7 +43,7 @@ class SAC(optgap.Controller):
     def load(self, task: optgap.Task) -> optgap.Policy:
         from optgap_controllers.sac.networks import restored_policy
 
-        return restored_policy(self.hidden, task)
+        return restored_policy(self.hidden, self.reach, task)
 
     def expected_seconds(self, budget: int) -> float:
         return 1 + budget / self.envs * self.updates * _SECONDS_AN_UPDATE

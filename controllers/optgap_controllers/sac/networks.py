@@ -42,7 +42,7 @@ class Actor(Perceptron):
         return self.mean_and_log_deviation(torch.from_numpy(observations))[0].tanh()
 
 
-def restored_policy(hidden: int, task: optgap.Task) -> optgap.Policy:
+def restored_policy(hidden: int, reach: float | None, task: optgap.Task) -> optgap.Policy:
     actor = Actor(len(task.fields), hidden, len(task.action_scale))
     restore(module_weights(actor), task.directory)
-    return task.from_scaled(actor.mode)
+    return task.from_scaled(actor.mode, reach)

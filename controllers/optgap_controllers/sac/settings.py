@@ -8,6 +8,7 @@ from optgap_controllers.options import FromOptions
 @dataclass(frozen=True)
 class Settings(FromOptions):
     hidden: int
+    reach: float | None
     envs: int
     updates: int
     minibatch: int

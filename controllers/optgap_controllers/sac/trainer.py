@@ -60,7 +60,7 @@ class Trainer:
     def __init__(self, settings: Settings, task: optgap.Task) -> None:
         self.settings = settings
         self.task = task
-        self.env = task.vector_env(settings.envs, scaled=True, stagger=True)
+        self.env = task.vector_env(settings.envs, scaled=True, reach=settings.reach, stagger=True)
         self.random = np.random.default_rng(task.seed)
         torch.manual_seed(task.seed)
         fields = len(task.fields)
@@ -138,7 +138,7 @@ class Trainer:
 
 def train(settings: Settings, task: optgap.Task) -> optgap.Policy:
     trainer = Trainer(settings, task)
-    policy = task.from_scaled(trainer.actor.mode)
+    policy = task.from_scaled(trainer.actor.mode, settings.reach)
     for progress, _ in checkpointed(task, module_weights(trainer.actor), lambda: policy, settings.validations):
         trainer.iterate(progress)
     return policy

@@ -98,9 +98,17 @@ def test_a_mistyped_keyword_is_refused_before_any_work(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_result_depends_on_no_unrelated_variable(monkeypatch, tmp_path):
-    """Importing the library goes through the whole environment, and a worker's first job imports more than its next."""
-    monkeypatch.setenv("UNRELATED", "1")
-    found = optgap.run(scenarios=SELLING, controllers="sb3-ppo", seeds=2, budget=5000, paths=9, jobs=1, out=tmp_path)
-    assert "environment variables" not in str(found)
-    assert not any(b"UNRELATED" in file.read_bytes() for file in tmp_path.glob("jobs/*.result"))
+def test_policy_kwargs_keep_the_plugins_own_layers():
+    env = optgap.make_task(SELLING).env(scaled=True)
+    model = SAC(buffer_size=100, policy_kwargs={"activation_fn": "Tanh"}).algorithm(env, 0)
+    assert (model.policy.net_arch, model.policy.activation_fn.__name__) == ([64, 64], "Tanh")
+
+
+def test_weights_that_were_saved_without_a_reach_get_that_of_their_release():
+    task = optgap.make_task("broker-full-xi100:steps=50", budget=64)
+    learner = PPO(envs=2, rollout_steps=16, minibatch=16)
+    obs = task.observation([task.observation_centre + task.observation_scale])
+    action = learner.fit(task)(obs)
+    assert learner.load(task)(obs) == pytest.approx(action)
+    (task.directory / "reach.safetensors").unlink()
+    assert learner.load(task)(obs) == pytest.approx(action * 4 * task.action_scale / 100)

@@ -30,6 +30,11 @@ class UnsolvedBrokerGame(optgap.Game):
             setattr(self, shared, getattr(quadratic, shared))
         self.rewards = {"first-order": self._first_order_reward}
 
+    def gives(self, method: str) -> bool:
+        if method == "assess" and self.parameters.impact_dispersion and self.parameters.resilience:
+            return False
+        return super().gives(method)
+
     def start(self, noise: Array) -> Array:
         state = self.quadratic.start(noise)
         if spread := self.parameters.impact_dispersion:
@@ -72,8 +77,6 @@ class UnsolvedBrokerGame(optgap.Game):
         return self.quadratic.loss(step, state, action) - extra_reward - extra_value
 
     def assess(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
-        if self.parameters.impact_dispersion and self.parameters.resilience:
-            return super().assess(step, state, action, noise)
         # Without resilience the value depends on neither impact nor price, and the next inventory has no noise.
         next_state, realised, loss, analytic = self.quadratic.assess(step, state, action, noise)
         extra_reward = self._correct(state, action, next_state)

@@ -132,4 +132,7 @@ def assess(
         at_bid = chances[_BID, path] * (depths[_BID, path] + on_fill[_BID, path])
         at_ask = chances[_ASK, path] * (depths[_ASK, path] + on_fill[_ASK, path])
         lost[path] = max(0.0, idle_loss[path] - at_bid - at_ask)
+    for side in (_BID, _ASK):  # a quote that can't be filled is no error, whatever it is
+        for path in range(len(lost)):
+            analytic[side, path] = analytic[side, path] if chances[side, path] > 0 else depths[side, path]
     return rows, lost, analytic

@@ -19,6 +19,7 @@ from optgap_scenarios.market_making.parameters import MarketMakingParameters
 
 _SIDES = np.array([1, -1])  # a fill at the bid buys, and one at the ask sells
 _TINY = 1e-300
+_JUST_OUTSIDE = 1e-12  # its bound: where a published depth is cut, so that it counts as clipped
 
 
 class Solution:
@@ -50,16 +51,16 @@ class Solution:
             self.values_after[k] = after
         self.continuous_values = self._continuous_values()
         self.optimal_depths = self._best_depths(self.values_after)
-        self.analytic_depths = self._best_depths(self.continuous_values)
+        self.analytic_depths = self._best_depths(self.continuous_values, _JUST_OUTSIDE)
 
     @cached_property
     def for_scoring(self) -> Array:
         idle_loss = self.values[:-1] - self.values_after + self.running_cost
         return np.hstack([idle_loss[:, None], _change_on_fill(self.values_after), self.analytic_depths])
 
-    def _best_depths(self, values: Array) -> Array:
+    def _best_depths(self, values: Array, beyond: float = 0.0) -> Array:
         deepest = self._parameters.max_depth
-        depths = (1 / self._parameters.fill_decay - _change_on_fill(values)).clip(0, deepest)
+        depths = (1 / self._parameters.fill_decay - _change_on_fill(values)).clip(-beyond, deepest + beyond)
         return np.where(self._can_fill, depths, deepest)
 
     def _continuous_values(self) -> Array:

@@ -1,24 +1,26 @@
 """Trials of a controller. Each replays recorded observations, so that only the thing in question differs."""
 
 import copy
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from optgap.contracts.game import Array, Game
+from optgap.contracts.game import Array
 from optgap.contracts.observation import Observation, Policy, as_actions, reset
+from optgap.contracts.tracks import Grant, allows
 from optgap.diagnostics.trials.findings import Finding, run_trials
 from optgap.errors import InputError
 from optgap.loading.transport import Parcel
 from optgap.plugins import Controller
 from optgap.running.inside.entering import entered
-from optgap.running.inside.fitting import fit, unsupported
 from optgap.running.inside.messages import Origin
-from optgap.simulation.ledger import JOB_VARIABLE, Terms, open_ledger
-from optgap.simulation.openings import generators_restored, same
+from optgap.scoring.building import build
+from optgap.scoring.fitting import fit, unsupported
+from optgap.simulation.ledger import Terms, start_job_ledger
+from optgap.simulation.offer import Offer, offer_of
+from optgap.simulation.openings import carries_over, same
 from optgap.simulation.policies import wandering
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import plain_sample
@@ -45,7 +47,7 @@ def try_controller(
             if reason := unsupported(parcel.open(scratch), scenario):
                 attempts.append((f" on {name}", [("it supports a game to try it on", f"{reason}; name one with -s")]))
                 continue
-            findings = _Trial(lambda: parcel.open(scratch), scenario.game, scratch).findings()
+            findings = _Trial(lambda: parcel.open(scratch), offer_of(build(scenario)), scratch).findings()
             attempts.append((f" on {name}", findings))
             if "unknown field" not in (findings[-1][1] or ""):
                 return attempts[-1]
@@ -53,12 +55,12 @@ def try_controller(
 
 
 class _Trial:
-    def __init__(self, new_controller: Callable[[], Controller], game: Game, scratch: Path) -> None:
+    def __init__(self, new_controller: Callable[[], Controller], game: Offer, scratch: Path) -> None:
         self.new_controller = new_controller
         self.game = game
         self.scratch = scratch
         self.controller = new_controller()
-        self.oracle = self.controller.access == "oracle"
+        self.oracle = allows(self.controller.access, Grant.TRUTH)
         self.budget = max(_LEAST_BUDGET, _EPISODES * game.steps)
         self.recording: list[tuple[Array, Array]] = []
 
@@ -82,9 +84,8 @@ class _Trial:
 
     def fitted(self, seed: int = 0) -> Policy:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        self.ledger = open_ledger(folder / "ledger", Terms(self.controller.access, seed, self.budget))
-        os.environ[JOB_VARIABLE] = str(self.ledger.folder)
-        self.task = Task(self.game, copy.deepcopy(self.game), Streams(self.ledger, seed), folder)
+        self.ledger = start_job_ledger(folder / "ledger", Terms(self.controller.access, seed, self.budget))
+        self.task = Task(self.game, copy.deepcopy(self.game.source), Streams(self.ledger, seed), folder)
         return fit(self.new_controller(), self.task, self.ledger, self.game)
 
     def replay(self, policy: Policy, paths: Array = _OURS, seed: int = 0) -> Array:
@@ -93,8 +94,8 @@ class _Trial:
         reset(policy, len(paths))
         actions = []
         for step, (matrix, state) in enumerate(self.recording):
-            obs = Observation(matrix[paths], ("time", *self.game.fields), step, state[paths] if self.oracle else None)
-            actions.append(as_actions(policy(obs), len(paths), len(self.game.bounds[0])).copy())
+            obs = Observation(matrix[paths], self.game.fields, step, state[paths] if self.oracle else None)
+            actions.append(as_actions(policy(obs), len(paths), len(self.game.actions)).copy())
         return np.array(actions)
 
     def fits(self) -> None:
@@ -105,8 +106,7 @@ class _Trial:
         self.curves = list(self.ledger.notes("curve"))
 
     def acts(self) -> None:
-        with generators_restored():  # one of the policy's own moves on between episodes, which does no harm
-            self.first = self.replay(self.policy)
+        self.first = self.replay(self.policy)
         self.second = self.replay(self.policy)
         score(self.game, self.policy, plain_sample("probe", _PATHS), oracle=self.oracle)
         try:
@@ -123,15 +123,15 @@ class _Trial:
 
     def keeps_rows_apart(self) -> str | None:
         policy = self.fitted()
-        with generators_restored():
-            beside_others = self.replay(policy, _HALF_OTHERS)
+        beside_others = self.replay(policy, _HALF_OTHERS)
         self.after_others = self.replay(policy)
         if same(self.first[:, ::2], beside_others[:, ::2]):
             return None
         return "a path's action changed with the other paths; use no mean, norm or dropout across the batch"
 
     def forgets(self) -> str | None:
-        if same(self.first, self.second) and same(self.first, self.after_others):
+        """A generator of the policy's own has moved on equally far in both fits, so only a memory tells them apart."""
+        if same(self.second, self.after_others) and not carries_over(self.first, lambda: self.replay(self.policy)):
             return None
         return "an episode depends on the one before; clear all memory in a reset(paths) method of the policy"
 

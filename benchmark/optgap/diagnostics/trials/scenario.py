@@ -4,24 +4,28 @@ from pathlib import Path
 
 import numpy as np
 
-from optgap.boards.statistics import PathValues, disagree
-from optgap.contracts.game import Array, Game, Step, require_complete
+from optgap.contracts.game import Array, Step
 from optgap.contracts.observation import Observation, Policy
 from optgap.diagnostics.trials.findings import Finding, run_trials
 from optgap.loading.transport import Parcel
 from optgap.running.inside.entering import entered
 from optgap.running.inside.messages import Origin
+from optgap.scoring.building import build
+from optgap.scoring.probing import probe
+from optgap.simulation.offer import offer_of
 from optgap.simulation.openings import same
-from optgap.simulation.policies import best_rule, rule_of, wandering
-from optgap.simulation.rollout import plain_move, score
+from optgap.simulation.policies import on_state, wandering
+from optgap.simulation.rollout import score
 from optgap.simulation.sample import plain_sample
 from optgap.simulation.seeding import globals_untouched, seed_globals
+from optgap.statistics.intervals import PathValues, disagree
 
 _SIMULATED_STEPS = 4_000_000
 _LEAST_PATHS = 200
 _MOST_PATHS = 20_000
 _BATCH = 7
 _STEPS_TRIED = 50
+_ACTIONS_TRIED = 200
 _ROUNDING = 1e-8  # of the payoff's size
 
 
@@ -36,6 +40,8 @@ def try_scenario(scratch: Path, origin: Origin, parcel: Parcel) -> tuple[str, li
                 "each path has its own result, also on staggered clocks": trial.keeps_paths_apart,
                 "its rewards add up to its payoff": trial.adds_up,
                 "its value and claimed optimum, if any, agree with its simulator": trial.agrees,
+                "no action beats its claimed optimum, if any": trial.is_unbeaten,
+                "it keeps nothing from one call to the next": trial.keeps_no_state,
             }
         )
     return "", findings
@@ -47,16 +53,16 @@ class _Trial:
         self.scratch = scratch
 
     def builds(self) -> None:
-        self.game: Game = self.parcel.open(self.scratch).game
-        require_complete(self.game)
+        self.game = build(self.parcel.open(self.scratch))
+        self.offer = offer_of(self.game)
         paths = int(np.clip(_SIMULATED_STEPS // self.game.steps, _LEAST_PATHS, _MOST_PATHS))
         self.sample = plain_sample("probe", paths)
 
     def _wander(self, obs: Observation) -> Array:
         """Fixed actions, on top of the game's best rule if it has one, so that an unstable game stays finite."""
-        rule = best_rule(self.game)
-        steered = np.clip(rule_of(self.game, rule)(obs), *self.game.bounds) if rule else 0.0
-        return np.clip(steered + wandering(self.game)(obs), *self.game.bounds)
+        offer = self.offer
+        steered = offer.actions.clip(offer.rules[offer.best_rule](obs.step, obs.state)) if offer.best_rule else 0.0
+        return offer.actions.clip(steered + wandering(offer)(obs))
 
     def has_shapes(self) -> str | None:
         game = self.game
@@ -65,6 +71,7 @@ class _Trial:
         if np.ndim(state) != 2 or len(state) != _BATCH:
             return f"start gives shape {np.shape(state)}; it must be (paths, states)"
         self.moves = []
+        self.first_outcomes = []
         for step in range(game.steps):
             self._require_shapes_of_state(step, state)
             action = self._wander(Observation(state, (), step, state))
@@ -76,6 +83,7 @@ class _Trial:
             _require_shape("step's state", next_state, state.shape, step)
             for reward in rewards:
                 _require_shape("step's reward", reward, (_BATCH,), step)
+            self.first_outcomes.append(np.column_stack([next_state, *rewards]))
             state = next_state
         if game.gives("value") and game.value(game.steps, state).any():
             return "value is not 0 after the last step; put a terminal payoff in the last reward"
@@ -83,7 +91,7 @@ class _Trial:
 
     def _require_shapes_of_state(self, step: int, state: Array) -> None:
         game = self.game
-        action_shape = (_BATCH, len(game.bounds[0]))
+        action_shape = (_BATCH, len(self.offer.actions))
         observed = game.observe(step, state)
         _require_shape("observe", observed, (_BATCH, len(game.fields)), step)
         for method, given, shape in [
@@ -105,7 +113,7 @@ class _Trial:
         return np.column_stack([*outputs, *game.step(step, state, action, noise)])
 
     def is_pure(self) -> None:
-        for step in np.linspace(0, self.game.steps - 1, _STEPS_TRIED).astype(int).tolist():
+        for step in self._tried_steps():
             seed_globals("check")
             copies = [part.copy() for part in self.moves[step]]
             first = self._all_outputs(step, *copies)
@@ -129,8 +137,8 @@ class _Trial:
         return "a path gives another result in a batch than alone; use no sum or mean across paths"
 
     def _policies(self) -> dict[str, Policy]:
-        rules = [rule for rule in ("optimal", "analytic") if self.game.gives(rule)]
-        return {f"the {rule} policy": rule_of(self.game, rule) for rule in rules} | {"a wandering policy": self._wander}
+        rules = {f"the {name} policy": on_state(rule) for name, rule in self.offer.rules.items()}
+        return rules | {"a wandering policy": self._wander}
 
     def _disagree(self, first: Array, second: Array) -> bool:
         return disagree(*(PathValues(each[None], self.sample.weights, self.sample.paths) for each in (first, second)))
@@ -138,7 +146,7 @@ class _Trial:
     def adds_up(self) -> str | None:
         self.summed_rewards = {}
         for name, policy in self._policies().items():
-            figures = score(self.game, policy, self.sample, oracle=True, move=plain_move(self.game)).per_path
+            figures = score(self.offer, policy, self.sample, oracle=True, move=self.offer.plain_move).per_path
             summed = self.summed_rewards[name] = -figures["loss"]
             if self._disagree(figures["realised"], summed):
                 objective = figures["realised"].mean()
@@ -148,7 +156,7 @@ class _Trial:
     def agrees(self) -> str | None:
         game = self.game
         for name, policy in self._policies().items() if game.gives("value") else ():
-            figures = score(game, policy, self.sample, oracle=True).per_path
+            figures = score(self.offer, policy, self.sample, oracle=True).per_path
             claimed = (game.optimum or 0.0) - figures["loss"]
             earned = self.summed_rewards.get(name, figures["realised"])
             if self._disagree(earned, claimed):
@@ -164,6 +172,41 @@ class _Trial:
             if name == "the optimal policy" and figures["loss"][~figures["clipped"]].max(initial=0) > 100 * rounding:
                 return "the optimal policy has regret, so it or value is not optimal"
         return None
+
+    def is_unbeaten(self) -> str | None:
+        """Try many actions in the states that were visited, near the game's best rule and far from it."""
+        offer = self.offer
+        if offer.solution is None or offer.optimum is None:
+            return None
+        random = np.random.default_rng(0)
+        for step in self._tried_steps():
+            state, action, _ = (np.repeat(part, _ACTIONS_TRIED, axis=0) for part in self.moves[step])
+            near = offer.rules[offer.best_rule](step, state) if offer.best_rule else action
+            action = offer.actions.sample(random, offer.actions.clip(near))
+            reward, next_value = offer.solution.lookahead(step, state, action)
+            value = offer.solution.value(step, state)
+            gain = reward + next_value - value - _ROUNDING * (abs(reward) + abs(value) + abs(offer.optimum))
+            if gain.max() > 0:
+                return (
+                    f"at step {step} the action {action[gain.argmax()].round(4).tolist()} earns {gain.max():.3g} more "
+                    "than value allows, so value is not the best value; set optimum = None, or mend it"
+                )
+        return None
+
+    def keeps_no_state(self) -> str | None:
+        """After all that it has played since, the first steps that it ever took must come out the same."""
+        probe(self.offer)
+        for step in self._tried_steps():
+            if not np.allclose(
+                self.first_outcomes[step], np.column_stack(self.game.step(step, *self.moves[step])), 1e-9, 0
+            ):
+                return (
+                    "a step gave another result after other paths were played; keep nothing on self, only in the state"
+                )
+        return None
+
+    def _tried_steps(self) -> list[int]:
+        return np.unique(np.linspace(0, self.game.steps - 1, _STEPS_TRIED).astype(int)).tolist()
 
 
 def _require_shape(name: str, array: Array, shape: tuple[int, ...], step: int) -> None:

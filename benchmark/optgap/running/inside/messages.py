@@ -9,6 +9,7 @@ from optgap.simulation.ledger import Terms
 SOLVE = "optgap.running.inside.solving:solve"
 RUN_JOB = "optgap.running.inside.job:run_job"
 LEDGER_FOLDER = "ledger"
+FILES_FOLDER = "files"
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,6 @@ class Origin:
     """The run that a call belongs to. `mirror` is where a cluster put copies of its files, if anywhere."""
 
     core: str
-    working_folder: str
     started_ns: int = 0
     mirror: str = ""
 
@@ -40,14 +40,14 @@ class GameOrder:
 
 @dataclass(frozen=True)
 class JobOrder:
-    """All that a worker needs for a job. `place` is what the results' inputs are to say of where it was run from."""
+    """All that a worker needs for a job. The paths of modules that it imports late are given from `folder`."""
 
     origin: Origin
     terms: Terms
     controller: Parcel
     fitted_on: GameOrder
     scored_on: list[GameOrder]
-    place: str
+    folder: str
 
     @property
     def parcels(self) -> list[Parcel]:

@@ -5,12 +5,14 @@ line of its input, and answers "started" and then the call's exit status. When i
 ended or was killed, it kills all that it started. Where there is no fork, it serves one call itself and exits.
 """
 
+import atexit
 import ctypes
 import errno
 import faulthandler
 import gc
 import importlib
 import json
+import multiprocessing
 import os
 import pickle
 import pkgutil
@@ -27,6 +29,7 @@ from typing import BinaryIO, NoReturn
 
 import psutil
 
+from optgap.running.inside.messages import LEDGER_FOLDER
 from optgap.wording import one_line
 
 FULL_DISK = {100 + place: code for place, code in enumerate([errno.ENOSPC, errno.EFBIG, errno.EDQUOT])}
@@ -36,6 +39,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _SHORTEST_POLL = 0.001
 _LONGEST_POLL = 0.05
 _CLEAN_UP_SECONDS = 1.0
+_EXITING_SECONDS = 30
 
 
 def serve() -> NoReturn:
@@ -55,13 +59,15 @@ def serve() -> NoReturn:
             scratch = Path(request["scratch"])
             if not hasattr(os, "fork"):
                 threading.Thread(target=_exit_with_run, args=(requests,), daemon=True).start()
-                _exit(_call(scratch))
+                _answer(scratch)
             server = os.getpid()
             if (child := os.fork()) == 0:
                 requests.close()
                 replies.close()
                 _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-                _exit_child(scratch, server)
+                if os.getppid() != server:  # it died before that took effect
+                    os._exit(1)
+                _answer(scratch)
             status = _wait(child, requests, run)
             _kill_descendants()
             replies.write(b"%d\n" % status)
@@ -78,16 +84,36 @@ def _preload(modules: list[str]) -> None:
         gc.enable()
 
 
-def _exit_child(scratch: Path, server: int) -> NoReturn:
-    status = 1
+def _answer(scratch: Path) -> NoReturn:
+    """Run the call that is pickled in this folder, and end the process.
+
+    If the call left something to flush, the process ends as a script does. That takes as long as a small job.
+    """
     try:
-        status = _call(scratch) if os.getppid() == server else 1
-    finally:
-        os._exit(status)
+        exit_handlers = atexit._ncallbacks()
+        status = _call(scratch)
+        has_loose_ends = (
+            atexit._ncallbacks() > exit_handlers or threading.active_count() > 1 or _has_open_files(scratch)
+        )
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    if status or not has_loose_ends:
+        _exit(status)
+    for child in multiprocessing.active_children():
+        if not child.daemon:  # Python would wait for it
+            child.kill()
+    faulthandler.dump_traceback_later(_EXITING_SECONDS, exit=True, file=2)  # a thread of the user's may never end
+    sys.exit(0)
+
+
+def _has_open_files(scratch: Path) -> bool:
+    ours = (scratch / "log", scratch / LEDGER_FOLDER)
+    return any(not any(map(Path(file.path).is_relative_to, ours)) for file in psutil.Process().open_files())
 
 
 def _call(scratch: Path) -> int:
-    """Run the call that is pickled in this folder, leave its reply there, and return the exit status."""
+    """Leave the call's reply in the scratch folder, and return the exit status."""
     with (scratch / "log").open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
@@ -103,14 +129,15 @@ def _call(scratch: Path) -> int:
             reply = {"value": pkgutil.resolve_name(function)(scratch, *arguments)}
         except BaseException as error:
             if os.getpid() != process:  # a child that the plugin forked by hand has called exit
-                return 0
+                os._exit(0)
             if isinstance(error, OSError) and error.errno in FULL_DISK.values():
                 raise
             os.write(2, traceback.format_exc().encode(errors="backslashreplace"))
             reply = {"failure": f"it called exit({error.code!r})" if isinstance(error, SystemExit) else one_line(error)}
         if not output.closed:
             output.flush()
-        (scratch / "reply").write_bytes(pickle.dumps(reply | {"used_torch": "torch" in sys.modules}))
+        (scratch / "draft").write_bytes(pickle.dumps(reply | {"used_torch": "torch" in sys.modules}))
+        (scratch / "draft").rename(scratch / "reply")
     except OSError as error:
         return next((status for status, code in FULL_DISK.items() if code == error.errno), 1)
     return 0

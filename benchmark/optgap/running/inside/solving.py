@@ -7,24 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from optgap.contracts.game import Game, require_complete
+from optgap.contracts.game import Game
 from optgap.errors import InputError
-from optgap.loading.ownership import place_of
+from optgap.loading.ownership import loaded_libraries
 from optgap.loading.pickling import Pickler
 from optgap.loading.transport import Parcel
-from optgap.running.inside.entering import entered, record_named_files
+from optgap.running.inside.entering import entered
 from optgap.running.inside.messages import Origin, Outline
-from optgap.running.inside.yardstick import Yardstick, make_yardstick
-from optgap.simulation.seeding import seed_globals
-from optgap.storage.records import Inputs
+from optgap.scoring.building import build
+from optgap.scoring.referee import Referee, referee_of
+from optgap.simulation.offer import offer_of
+from optgap.storage.records import Dependencies
 from optgap.wording import one_line
 
 
 @dataclass(frozen=True)
 class SolvedGame:
     pickled: bytes
-    yardstick: Yardstick
-    inputs: Inputs
+    referee: Referee
+    dependencies: Dependencies
 
     def game(self) -> Game:
         """A copy that shares nothing with any other."""
@@ -38,17 +39,14 @@ class SolvedGame:
 
 
 def solve(scratch: Path, origin: Origin, scenario: Parcel, split: str, paths: int, destination: Path) -> Outline:
-    with entered(scratch, origin, [scenario]) as recorder:
+    with entered(scratch, origin, [scenario]) as modules:
         instance = scenario.open(scratch)
-        record_named_files(recorder, instance)
-        seed_globals("solve")
         try:
-            game = instance.game
-        except ValueError as error:
-            place = "" if isinstance(error, InputError) else place_of(error)
-            return Outline(refusal=one_line(error).removeprefix("ValueError: ") + place)
-        require_complete(game)  # before it is pickled
+            game = build(instance)
+        except InputError as error:
+            return Outline(refusal=one_line(error))
         pickled = Pickler().bytes_of(game)  # before it is played, which fills its caches
-        solved = SolvedGame(pickled, make_yardstick(game, split, paths), recorder.inputs("", []))
+        offer = offer_of(game)
+        solved = SolvedGame(pickled, referee_of(offer, split, paths), Dependencies(loaded_libraries(), modules))
     destination.write_bytes(pickle.dumps(solved))
-    return Outline(tuple(game.fields), len(game.bounds[0]))
+    return Outline(offer.fields[1:], len(offer.actions))

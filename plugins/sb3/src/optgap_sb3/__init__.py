@@ -41,23 +41,28 @@ class Learner(optgap.Controller):
         """The library's model on this `env`, with this `seed`. A subclass may build any other."""
         from optgap_sb3.algorithms import built
 
-        return built(self.library_name, env, self.normalize, {"seed": seed} | self.declared_keywords() | self.keywords)
+        declared = self.declared_keywords()
+        network = declared.get("policy_kwargs", {}) | (self.keywords.get("policy_kwargs") or {})
+        keywords = {"seed": seed} | declared | self.keywords | {"policy_kwargs": network}
+        return built(self.library_name, env, self.normalize, keywords)
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
         from optgap_sb3.training import train
 
-        return train(self._policy(task), task, self.validations)
+        return train(self._policy(task, task.reach), task, self.validations)
 
     def load(self, task: optgap.Task) -> optgap.Policy:
-        policy = self._policy(task)
+        from optgap_sb3.policy import saved_reach
+
+        policy = self._policy(task, saved_reach(task.directory))
         policy.load(task.directory)
         return policy
 
-    def _policy(self, task: optgap.Task) -> Any:
+    def _policy(self, task: optgap.Task, reach: optgap.Array) -> Any:
         from optgap_sb3.policy import ModelPolicy
         from optgap_sb3.vec_env import ScaledVecEnv
 
-        env = ScaledVecEnv(task, self.envs, self.action_range, self.reward_scale)
+        env = ScaledVecEnv(task, self.envs, self.action_range, self.reward_scale, reach)
         return ModelPolicy(self.algorithm(env, task.seed), env)
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 from safetensors.torch import load_model, save_model
 from stable_baselines3.common.vec_env import VecCheckNan, VecEnvWrapper, VecMonitor, VecNormalize
@@ -12,6 +13,13 @@ from optgap_sb3.vec_env import ScaledVecEnv
 
 _WEIGHTS = "weights.safetensors"
 _MOMENTS = "observation-moments.safetensors"
+_REACH = "reach.safetensors"
+_UNSAVED_REACH = 4.0  # of optgap 0.2
+
+
+def saved_reach(directory: Path) -> optgap.Array:
+    file = directory / _REACH
+    return safetensors.numpy.load_file(file)["reach"] if file.is_file() else np.array([_UNSAVED_REACH])
 
 
 class ModelPolicy:
@@ -41,6 +49,7 @@ class ModelPolicy:
 
     def save(self, directory: Path) -> None:
         save_model(self.model.policy, str(directory / _WEIGHTS))
+        safetensors.numpy.save_file({"reach": self._env.reach}, directory / _REACH)
         if self._normaliser:
             moments: Any = self._normaliser.obs_rms
             safetensors.numpy.save_file({"mean": moments.mean, "var": moments.var}, directory / _MOMENTS)

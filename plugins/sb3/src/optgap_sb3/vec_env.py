@@ -18,18 +18,25 @@ class ScaledVecEnv(VecEnv):
         envs: how many environments.
         action_range: the action scales that [−1, 1] spans either side of the idle action; by default the task's own.
         reward_scale: multiplies the rewards.
+        reach: without an `action_range`, that of the task's scaling; by default today's.
     """
 
     def __init__(
-        self, task: optgap.Task, envs: int, action_range: float | None = None, reward_scale: float = 1.0
+        self,
+        task: optgap.Task,
+        envs: int,
+        action_range: float | None = None,
+        reward_scale: float = 1.0,
+        reach: Array | None = None,
     ) -> None:
         self.task = task
         self.env = task.vector_env(envs, stagger=True)
         self.reward_scale = reward_scale
+        self.reach = task.reach if reach is None else reach
         ends = np.outer([-1.0, 1.0], np.ones_like(task.action_scale))
         anywhere = task.observation([task.observation_centre] * 2)
         if action_range is None:
-            low, high = task.from_scaled(lambda _: ends)(anywhere)
+            low, high = task.from_scaled(lambda _: ends, self.reach)(anywhere)
         else:
             space = task.action_space
             low, high = np.clip(task.idle(anywhere) + ends * action_range * task.action_scale, space.low, space.high)

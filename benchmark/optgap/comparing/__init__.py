@@ -1,0 +1,1 @@
+"""Verdicts on pairs of rows, and the gate between two boards."""

@@ -1,0 +1,120 @@
+"""The one verdict on a pair of rows, which `compare` and the report both give."""
+
+import bisect
+import math
+from dataclasses import dataclass
+
+from optgap import limits
+from optgap.boards.pairing import PLAIN_PATHS_NOTE, Pair, paired
+from optgap.boards.row import Row
+from optgap.boards.table import Table
+from optgap.notation import interval, number
+from optgap.statistics.intervals import ALPHA, Interval, student
+
+IDENTICAL = "identical"
+UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`gain` is the first's payoff less the second's. `remarks` say what a reader should know of it."""
+
+    first: str
+    second: str
+    gain: Interval
+    advice: str
+    remarks: list[str]
+
+    @property
+    def words(self) -> str:
+        if self.gain.is_exactly_zero:
+            return IDENTICAL
+        if self.gain.excludes_zero:
+            return f"{self.first if self.gain.mean > 0 else self.second} is better"
+        return UNDECIDED
+
+    @property
+    def bounds(self) -> str:
+        return interval(self.gain.low, self.gain.high, open_ends=math.isfinite(self.gain.paths.above))
+
+    def lines(self) -> list[str]:
+        bounds = self.bounds or "(one path gives no interval)"
+        return [
+            f"  payoff of {self.first} minus {self.second}: {number(self.gain.mean)} {bounds}",
+            f"    {self.words}; {self.advice}" if self.words == UNDECIDED else f"    {self.words}",
+            *(f"    {remark}" for remark in self.remarks),
+        ]
+
+
+def verdict(table: Table, first: Row, second: Row) -> Verdict:
+    """For two finished rows without a mismatch. The interval is 95% for this pair alone."""
+    pair = paired(first, second)
+    gain = pair.advantage()
+    remarks = protocol_remarks(pair, first, second)
+    if first.plan.access != second.plan.access:
+        remarks.append(f"their access differs: {first.plan.access} and {second.plan.access}")
+    elif why := _why_ranks_differ(table, first, second, gain):
+        remarks.append(why)
+    seeds = max(first.plan.seeds, second.plan.seeds)
+    return Verdict(table.name(first), table.name(second), gain, advice(gain, 0.0, seeds, table.paths), remarks)
+
+
+def protocol_remarks(pair: Pair, first: Row, second: Row) -> list[str]:
+    remarks = [PLAIN_PATHS_NOTE] if pair.on_plain_paths else []
+    if not pair.is_identical and (pair.first.is_bound or pair.second.is_bound):
+        remarks.append("a regret here is only a lower bound, so such a row can't be shown to be the better one")
+    if not pair.is_identical and (first.this_seed_only or second.this_seed_only):
+        remarks.append("this seed only: one seed says nothing of the others, so run more seeds")
+    if first.budget is not None and second.budget is not None and first.budget != second.budget:
+        remarks.append(f"their budgets differ: {first.budget:,} and {second.budget:,} transitions")
+    return remarks
+
+
+def _why_ranks_differ(table: Table, first: Row, second: Row, gain: Interval) -> str | None:
+    """Where the ranks seem to say otherwise than the pair's own test, the reason."""
+    ranking = table.rankings.get(first.plan.access)
+    if ranking is None or first not in ranking.rank or second not in ranking.rank:
+        return None
+    better, worse = sorted([ranking.rank[first], ranking.rank[second]])
+    if gain.excludes_zero and better == worse:
+        return f"they share rank {better}, since ranks allow for chance among all {ranking.pairs} pairs of the track"
+    if not gain.excludes_zero and better != worse:
+        winner, loser = ranking.beaten_by[worse]
+        return f"their ranks differ, since rank {worse} starts where {table.name(winner)} beats {table.name(loser)}"
+    if gain.excludes_zero and (gain.mean > 0) != (ranking.rank[first] == better):
+        return "their ranks are the other way round, since those follow each row's mean on all its own paths"
+    return None
+
+
+def advice(gain: Interval, threshold: float, seeds: int, paths: int) -> str:
+    """What would tell on which side of the threshold the gain lies, if its mean and its spread stayed as they are."""
+    distance = abs(gain.mean - threshold)
+    by_seeds, by_paths, by_rare = (
+        each.below if gain.mean > threshold else each.above for each in (gain.seeds, gain.paths, gain.rare)
+    )
+    if by_rare == math.inf:
+        return "no number of paths would decide it"
+    if by_seeds > by_paths + by_rare:
+        allowed = math.sqrt(max(0.0, max(0.0, distance - by_rare) ** 2 - by_paths**2))
+        if enough := _seeds_needed(by_seeds, seeds, allowed):
+            return f"more seeds would help: about {enough} seeds would decide it"
+        return f"more seeds would help, but even {limits.SEEDS:,} seeds would not decide it on these paths"
+    where = "the allowance for rare paths at the action limit" if by_rare > by_paths else "between paths"
+    enough_paths = paths * ((by_paths + by_rare) / distance) ** 2 if distance else math.inf
+    remedy = f"more paths would help: most of the uncertainty is {where}"
+    if paths < enough_paths <= limits.PATHS:
+        return f"{remedy}, and about {_rounded_up(enough_paths):,} would decide it"
+    return remedy
+
+
+def _seeds_needed(margin: float, seeds: int, allowed: float) -> int | None:
+    """The fewest seeds whose margin of error, t(n) × deviation / √n, is within what the paths leave `allowed`."""
+    deviation = margin * math.sqrt(seeds) / student(seeds, ALPHA)
+    counts = range(seeds + 1, limits.SEEDS + 1)
+    place = bisect.bisect(counts, False, key=lambda n: student(n, ALPHA) * deviation / math.sqrt(n) < allowed)
+    return counts[place] if place < len(counts) else None
+
+
+def _rounded_up(count: float) -> int:
+    unit = 10 ** max(0, math.floor(math.log10(count)) - 1)
+    return math.ceil(count / unit) * unit

@@ -1,0 +1,1 @@
+"""Joining the rows of several folders, and copying them into one."""

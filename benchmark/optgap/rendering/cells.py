@@ -1,0 +1,225 @@
+"""What every format says of a table: its protocol, its leaders, its cells and its notes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from optgap.boards.board import Board
+from optgap.boards.overview import Group, Overview
+from optgap.boards.row import Row
+from optgap.boards.table import HEURISTIC, Table
+from optgap.notation import interval, number, short_count
+from optgap.wording import counted, some
+
+RANKS = (
+    "Ranks are within an access track. Rows share one unless a paired test, corrected for all pairs of the track, "
+    "separates them."
+)
+RIGHT_ALIGNED = (
+    "rank",
+    "seeds",
+    "regret",
+    "payoff",
+    "RMSE",
+    "gap closed",
+    "games",
+    "relative regret",
+    "train + validate",
+)
+VERSUS = "vs rule"
+STEPS = "train + validate"
+_OFTEN_CLIPPED = 0.05
+_MOSTLY_VALIDATION = 10  # times the training steps
+_MOST_LEADERS = 3
+_MOST_LEFT_OUT = 10
+
+
+def protocol(tables: list[Table], split: str) -> str:
+    """Such as "5 seeds, a budget of 1,000,000 transitions, 250 test paths and 512 stressed ones"."""
+    rows = [row for table in tables for row in table.rows]
+    parts = []
+    if seeds := sorted({row.plan.seeds for row in rows if row.plan.seeded}):
+        parts.append(counted(seeds[0], "seed") if len(seeds) == 1 else f"{seeds[0]} to {seeds[-1]} seeds")
+    if budgets := sorted({budget for table in tables for budget in table.budgets}):
+        parts.append(f"{'a budget' if len(budgets) == 1 else 'different budgets'} of {_either(budgets)} transitions")
+    if validated := max((result.validation_transitions for row in rows for result in row.results), default=0):
+        parts.append(f"up to {validated:,} more steps in validation")
+    parts.append(f"{_either(sorted({table.paths for table in tables}))} {split} paths")
+    if stressed := sorted({len(row.loss.weights) - row.plan.paths for row in rows if row.ok} - {0}):
+        parts[-1] += f" and {_either(stressed)} stressed ones" + (" where a limit binds" if len(tables) > 1 else "")
+    if len(train_on := {row.plan.train_on for row in rows}) == 1 and None not in train_on:
+        parts.append(f"all trained on {rows[0].plan.train_on}")
+    return ", ".join(parts)
+
+
+def _either(counts: list[int]) -> str:
+    return " or ".join(f"{count:,}" for count in counts)
+
+
+def facts(table: Table) -> str:
+    """The optimum, the best payoff known where that is not it, and the floor."""
+    game = table.game
+    best = table.best_known
+    parts = []
+    if game.optimum is not None:
+        parts.append(f"optimum {'at most ' if best else ''}{number(game.optimum, 6)}")
+    elif best:
+        parts.append("no optimum is known")
+    if best:
+        source = f"{best.controller} on the {best.board} board" if best.board else best.controller
+        at_least = f", at least {number(best.low, 5)}" if number(best.low) else ""
+        parts.append(f"best known payoff {number(best.payoff, 5)} ({source}{at_least})")
+    if game.floor:
+        parts.append(f"floor {number(game.floor)}")
+    return ", ".join(parts)
+
+
+def leaders(table: Table) -> str:
+    """Who leads each track, in a line."""
+    parts = []
+    for track, ranking in table.rankings.items():
+        names = [table.name(row) for row in ranking.rows if ranking.rank[row] == 1]
+        if len(names) > _MOST_LEADERS:
+            names[_MOST_LEADERS - 1 :] = [f"{len(names) - _MOST_LEADERS + 1} more"]
+        if names:
+            parts.append(f"{' = '.join(names)} ({track})")
+    return f"Leading: {'; '.join(parts)}" if parts else ""
+
+
+def cells(board: Board, table: Table) -> dict[Row, dict[str, str]]:
+    """The rows track by track, as people read them. Columns that would be empty are left out."""
+    rows = {row: _cells(board, table, row) for rows in table.by_track.values() for row in rows}
+    columns = [name for name in rows[table.rows[0]] if name == "rank" or any(each[name] for each in rows.values())]
+    return {row: {name: each[name] for name in columns} for row, each in rows.items()}
+
+
+def _cells(board: Board, table: Table, row: Row) -> dict[str, str]:
+    record = board.records[row]
+
+    def shown(name: str) -> float | None:
+        is_regret = name.startswith("regret") and record[name] is not None
+        return row.unless_rounding(record[name]) if is_regret else record[name]
+
+    measure, digits = ("payoff", 5) if table.game.optimum is None else ("regret", 3)
+    gap_closed = record["gap_closed"]
+    return {
+        "rank": str(record["rank"] or "") if row.ok else row.status,
+        "controller": table.name(row),
+        "access": row.plan.access,
+        "seeds": str(row.plan.seeds),
+        measure: _figure(row, measure, shown(measure), digits),
+        "95% interval": interval(shown(f"{measure}_low"), shown(f"{measure}_high"), digits, _is_bound(row)),
+        VERSUS: _versus(table, row),
+        "payoff": _figure(row, "payoff", record["payoff"], 5),
+        "RMSE": number(record["action_rmse"]),
+        "gap closed": "" if gap_closed is None else number(round(gap_closed, 3)),
+        STEPS: _steps(record["transitions"], record["validation_transitions"]),
+    }
+
+
+def _is_bound(row: Row) -> bool:
+    return row.ok and row.loss.is_bound
+
+
+def _figure(row: Row, measure: str, value: float | None, digits: int) -> str:
+    prefix = {"regret": "at least ", "payoff": "at most "}[measure] if _is_bound(row) else ""
+    return prefix + number(value, digits)
+
+
+def _steps(trained: float | None, validated: float | None) -> str:
+    if not (trained or validated):
+        return ""
+    return " + ".join(short_count(int(float(f"{count:.2g}"))) for count in (trained, validated))
+
+
+def _versus(table: Table, row: Row) -> str:
+    gain = table.advantage_over(HEURISTIC, row)
+    if gain is None:
+        return ""
+    if gain.excludes_zero:
+        return "better" if gain.mean > 0 else "worse"
+    return "same" if gain.is_exactly_zero else "?"
+
+
+def notes(board: Board, table: Table, row: Row) -> list[str]:
+    """What a reader must know before trusting the row."""
+    found = ["an older version: its controller has been edited and run since"] if row in board.older_versions else []
+    if not row.ok:
+        return [f"{row.status}: {row.reason}", *found]
+    record = board.records[row]
+    if row.plan.pretrained:
+        found.append("pretrained, outside the budget")
+    if row.this_seed_only:
+        found.append("the interval is for this seed only")
+    if row.untrained_seeds:
+        found.append(
+            f"untrained: validation kept its start in {row.untrained_seeds} of {counted(row.plan.seeds, 'seed')}"
+        )
+    if record["validation_transitions"] > _MOSTLY_VALIDATION * record["transitions"]:
+        found.append("it learned mostly from validation, whose steps are outside the budget")
+    if record["regret_is_bound"]:
+        found.append("its regret is at least this: rare paths run away beyond the action limit, and none may be drawn")
+    if record["beats_optimum"]:
+        found.append("its regret is negative beyond its noise, so the scenario's optimum is wrong")
+    if _shares_rank_despite_verdict(table, row):
+        found.append("it shares the rule's rank though it differs from the rule, since ranks allow for all pairs")
+    if record["realised_disagrees"]:
+        found.append("its realised payoff disagrees with its payoff: the scenario's solver is wrong")
+    if row.plan.reference_rule == "optimal" and row.game.limit_binds and record["clipped_share"] >= _OFTEN_CLIPPED:
+        found.append(
+            f"clipped on {record['clipped_share']:.0%} of paths: it ignores the action limit, so it can be beaten"
+        )
+    if not record["rank"] and row.plan.access in table.rankings and row not in table.older:
+        found.append("unranked: its paths or game differ from the other rows'")
+    if not row.loss.is_stressed and any(other.ok and other.loss.is_stressed for other in table.rows):
+        found.append("it has no stressed paths, so it is compared with others on the plain paths they share")
+    if row.rerun_remark:
+        found.append(row.rerun_remark)
+    return found + list(dict.fromkeys(remark for result in row.results for remark in result.remarks))
+
+
+def _shares_rank_despite_verdict(table: Table, row: Row) -> bool:
+    rule = table.reference(HEURISTIC)
+    if rule is None or rule.plan.access != row.plan.access or table.rank(row) != table.rank(rule):
+        return False
+    return _versus(table, row) in ("better", "worse")
+
+
+def left_out(board: Board) -> list[str]:
+    """A line for each scenario that has rows of an earlier game."""
+    names = defaultdict(list)
+    for row, difference in board.left_out.items():
+        names[row.plan.scenario, difference].append(row.plan.controller)
+    return [
+        f"Left out of {scenario}, since they played an earlier game ({difference}): {some(controllers, _MOST_LEFT_OUT)}"
+        for (scenario, difference), controllers in names.items()
+    ]
+
+
+def names_by_note(board: Board, table: Table, rows: Iterable[Row]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for row in rows:
+        for note in notes(board, table, row):
+            names[note].append(table.name(row))
+    return names
+
+
+def overview_scale(across: Overview) -> str:
+    reference = "the rule of thumb's" if across.reference == HEURISTIC else "the idle policy's"
+    return f"Relative regret is regret as a share of {reference}: 1 is no better, and 0 is optimal."
+
+
+def group_heading(across: Overview, group: Group) -> str:
+    if len(group.tables) == across.games:
+        return f"On all {across.games} solved games"
+    return f"On {len(group.tables)} of the {across.games} solved games, and not comparable with the rest"
+
+
+def group_cells(across: Overview, group: Group) -> list[dict[str, str]]:
+    rows = []
+    for line in group.lines:
+        row = {"controller": line.controller, "access": line.access, "relative regret": number(line.share, 2)}
+        row["95% interval"] = interval(line.low, line.high, 2)
+        if across.reference == HEURISTIC:
+            row["beats the rule on"] = f"{line.beats_heuristic} of {len(group.tables)}"
+        rows.append(row)
+    return rows

@@ -1,0 +1,1 @@
+"""Fitting a controller and scoring its policy. Nothing here knows which process it is in."""

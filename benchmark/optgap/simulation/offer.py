@@ -1,0 +1,123 @@
+"""What a game offers, read once from the members that its author wrote. The core plays this record alone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+from optgap.contracts.game import Array, Game, Step
+from optgap.simulation.actions import ActionSpace
+
+type Rule = Callable[[Step, Array], Array]
+type Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
+"""From (step, state, action, noise) to the next state, the objective's change, the loss and the analytic action."""
+
+
+class Outcome(NamedTuple):
+    """A step's result. `realised` is the objective's own change, which is the reward unless the game gives both."""
+
+    state: Array
+    reward: Array
+    realised: Array
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A value function, and what it is known to be.
+
+    exact: the best value, so that `optimum` is the best payoff.
+    bound: the same if the actions had no bounds.
+    approximate: of use only to cut the noise of a payoff. There is then no `optimum`.
+    """
+
+    kind: Literal["exact", "bound", "approximate"]
+    optimum: float | None
+    value: Callable[[Step, Array], Array]
+    lookahead: Callable[[Step, Array, Array], tuple[Array, Array]]
+    loss: Callable[[Step, Array, Array], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """source: the author's game, for its plain members such as `start` and `metrics`.
+    fields: the names of an observation's columns, with `time` first.
+    rules: those of `optimal` and `analytic` that it has, the better first. They act on the state.
+    shortcut: the game's own `assess`, if that holds.
+    """
+
+    source: Game
+    steps: int
+    noises: int
+    fields: tuple[str, ...]
+    actions: ActionSpace
+    observation: Callable[[Step, Array], Array]
+    rules: Mapping[str, Rule]
+    solution: Solution | None
+    shortcut: Move | None
+    nominal: Offer | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return offer_of, (self.source,)
+
+    @property
+    def model(self) -> Offer:
+        return self.nominal or self
+
+    @property
+    def optimum(self) -> float | None:
+        return self.solution.optimum if self.solution else None
+
+    @property
+    def best_rule(self) -> str | None:
+        return next(iter(self.rules), None)
+
+    def step(self, step: Step, state: Array, action: Array, noise: Array) -> Outcome:
+        given = self.source.step(step, state, action, noise)
+        return Outcome(given[0], given[1], given[-1])
+
+    def plain_move(self, step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        """The loss is minus the reward."""
+        outcome = self.step(step, state, action, noise)
+        return outcome.state, outcome.realised, -outcome.reward, action
+
+    def best_move(self, step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        """The loss is the shortfall against any value function, which has the rewards' mean and far less noise."""
+        next_state, realised, loss, analytic = (self.shortcut or self._assess)(step, state, action, noise)
+        if step == 0 and self.solution and self.solution.kind == "approximate":
+            loss = loss - self.solution.value(0, state)
+        return next_state, realised, loss, analytic
+
+    def _assess(self, step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        outcome = self.step(step, state, action, noise)
+        loss = self.solution.loss(step, state, action) if self.solution else -outcome.reward
+        analytic = self.rules["analytic"](step, state) if "analytic" in self.rules else action
+        return outcome.state, outcome.realised, loss, analytic
+
+
+def offer_of(game: Game) -> Offer:
+    return Offer(
+        source=game,
+        steps=int(game.steps),
+        noises=game.noises,
+        fields=("time", *game.fields),
+        # The typical size is the nominal model's, since the true one's would give away how it differs.
+        actions=ActionSpace(*game.bounds, game.model.action_scale),
+        observation=_own_or_plain(game, "observation"),
+        rules={name: getattr(game, name) for name in ("optimal", "analytic") if game.gives(name)},
+        solution=_solution_of(game),
+        shortcut=game.assess if game.gives("assess") else None,
+        nominal=offer_of(game.nominal) if game.nominal else None,
+    )
+
+
+def _solution_of(game: Game) -> Solution | None:
+    if not game.gives("lookahead"):
+        return None
+    functions = (game.value, game.lookahead, _own_or_plain(game, "loss"))
+    if game.optimum is None:
+        return Solution("approximate", None, *functions)
+    return Solution("bound" if game.optimum_ignores_bounds else "exact", float(game.optimum), *functions)
+
+
+def _own_or_plain(game: Game, shortcut: str) -> Any:
+    return getattr(game, shortcut) if game.gives(shortcut) else partial(getattr(Game, shortcut), game)
