@@ -71,18 +71,24 @@ def our_folders() -> tuple[str, ...]:
     return tuple(f"{package_path(package)}{os.sep}" for package in our_packages())
 
 
-def loaded_libraries() -> dict[str, str]:
-    """The version of each library that is loaded, and Python's."""
-    libraries = {PYTHON}
-    settled: set[str] = set()
-    for name, module in sorted(sys.modules.items()):
-        if name.partition(".")[0] not in settled and (file := file_of(module)) and (found := _known_owners(file)):
-            libraries.update(found)
-            settled.add(name)
-    return {name: str(library_version(name)) for name in sorted(libraries - {OPTGAP})}
+class _LoadedLibraries:
+    """Gives the version of each library that is loaded, and Python's. It looks only at modules that are new to it."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._libraries = {PYTHON}
+
+    def __call__(self) -> dict[str, str]:
+        settled: set[str] = set()
+        for name in sorted(sys.modules.keys() - self._seen):
+            self._seen.add(name)
+            if name.partition(".")[0] not in settled and (found := owners(file_of(sys.modules[name]) or "")):
+                self._libraries.update(found)
+                settled.add(name)
+        return {name: str(library_version(name)) for name in sorted(self._libraries - {OPTGAP})}
 
 
-_known_owners = cache(owners)
+loaded_libraries = _LoadedLibraries()
 
 
 def library_version(name: str, more_folders: Iterable[str] = ()) -> str | None:

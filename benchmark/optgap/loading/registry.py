@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import pluggy
 
 from optgap.contracts import hooks
-from optgap.contracts.options import Configurable, meanings
+from optgap.contracts.options import Configurable, option_types
 from optgap.contracts.tracks import TRACKS
 from optgap.errors import InputError
 from optgap.installation import OPTGAP, our_packages
@@ -126,7 +126,7 @@ def check_class(kind: str, cls: Any) -> None:
         raise InputError(f'{cls.__name__} needs a name such as name = "my-{kind}", without any of : * ? [ ]')
     if issubclass(cls, Controller) and cls.access not in TRACKS:
         raise unknown("access", str(cls.access), TRACKS, f" of {name}")
-    meanings(cls)
+    option_types(cast(Any, cls))  # refuses an annotation that can't be read
 
 
 def _hint(error: BaseException, file: Path) -> str:

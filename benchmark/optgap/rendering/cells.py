@@ -7,7 +7,7 @@ from optgap.boards.board import Board
 from optgap.boards.overview import Group, Overview
 from optgap.boards.row import Row
 from optgap.boards.table import HEURISTIC, Table
-from optgap.notation import interval, number, short_count
+from optgap.notation import interval, number
 from optgap.wording import counted, some
 
 RANKS = (
@@ -128,7 +128,7 @@ def _figure(row: Row, measure: str, value: float | None, digits: int) -> str:
 def _steps(trained: float | None, validated: float | None) -> str:
     if not (trained or validated):
         return ""
-    return " + ".join(short_count(int(float(f"{count:.2g}"))) for count in (trained, validated))
+    return " + ".join(f"{count:.2g}".replace("e+0", "e") for count in (trained, validated))
 
 
 def _versus(table: Table, row: Row) -> str:

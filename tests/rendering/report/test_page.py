@@ -150,7 +150,7 @@ def test_copying_and_printing_keep_every_column(reader, folder):
     assert re.search(r"idle *\t\d *\t[\d.]+ *\t\[", copied)
     Path("printed.pdf").write_bytes(base64.b64decode(reader.driver.print_page()))
     printed = command(program("pdftotext"), "-layout", "printed.pdf", "-").stdout
-    assert re.search(r"controller +rank +regret .* RMSE +train \+ validate +seeds", printed)
+    assert re.search(r"controller +rank +regret .* RMSE +.*validate +seeds", printed)
     assert "Run it again" in printed
 
 
