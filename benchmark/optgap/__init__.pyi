@@ -14,6 +14,7 @@ from .errors import AccessError as AccessError
 from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError
 from .errors import UnboundedError as UnboundedError
+from .grid.game import solve as solve
 from .interfaces.api import compare as compare
 from .interfaces.api import load as load
 from .interfaces.api import merge as merge

@@ -23,17 +23,18 @@ _CACHE_VARIABLE = "NUMBA_CACHE_DIR"
 _PASSING_CACHE = "optgap-passing-kernels"
 
 
-def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """`numba.njit`, with a cache that is safe against edits and needs no writable install or home folder.
 
     Args:
+        function: what to compile. Without it the result is a decorator.
         **options: numba's own.
     """
     import numba  # not at the top, so that `optgap list` does without it
 
     def compiled(function: Callable[..., Any]) -> Any:
         package = function.__module__.partition(".")[0]
-        folder = _lasting_cache(package) if package in our_packages() else _passing_cache()
+        folder = lasting_cache(package) if package in our_packages() else _passing_cache()
         settings = vars(numba.config)
         usual = settings["CACHE_DIR"]
         settings["CACHE_DIR"] = folder
@@ -42,7 +43,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         finally:
             settings["CACHE_DIR"] = usual
 
-    return compiled
+    return compiled(function) if function else compiled
 
 
 def cache_under(folder: Path) -> dict[str, str]:
@@ -77,13 +78,16 @@ def _passing_cache() -> str:
 
 
 @cache
-def _lasting_cache(package: str) -> str:
-    """Beside the package, or else in the temporary folder. It is empty if neither can be written."""
-    version = f"{package}-kernels-{package_digest(package)}"
+def lasting_cache(package: str) -> str:
+    """A folder that lasts until one of our packages is edited: beside it, or else in the temporary folder.
+
+    It is empty if neither can be written.
+    """
+    version = f"{package}-cache-{package_digest(package)}"
     for find_parent in (lambda: package_path(package) / "__pycache__", _private_folder):
         with suppress(OSError):
             folder = find_parent() / version
-            for outdated in {*folder.parent.glob(f"{package}-kernels-*")} - {folder}:
+            for outdated in {*folder.parent.glob(f"{package}-cache-*")} - {folder}:
                 shutil.rmtree(outdated, ignore_errors=True)
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()

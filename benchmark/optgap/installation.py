@@ -19,6 +19,7 @@ SCORING_CODE = (
     "plugins.py",
     "wording.py",
     "contracts",
+    "grid",
     "lq",
     "simulation",
     "scoring",

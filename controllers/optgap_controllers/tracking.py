@@ -9,7 +9,7 @@ _ABSENT = {
     "analytic": "the game has no analytic policy",
     "optimal": "no optimal policy is known for the game",
     "infer": "the game has no filter that recovers its state from the observations",
-    "lookahead": "the game has no value function",
+    "lookahead": "the model that controllers get has no value function",
 }
 
 

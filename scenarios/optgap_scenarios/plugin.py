@@ -4,8 +4,9 @@ from optgap_scenarios.broker import presets as broker
 from optgap_scenarios.market_making.presets import MarketMaking
 from optgap_scenarios.portfolio import Portfolio
 from optgap_scenarios.regulator import Regulator
+from optgap_scenarios.signal.presets import SignalBand, SignalLimit
 
 
 @optgap.hookimpl
 def optgap_register_scenarios() -> list[type]:
-    return [*broker.PRESETS, *execution.PRESETS, Portfolio, MarketMaking, Regulator]
+    return [*broker.PRESETS, *execution.PRESETS, Portfolio, MarketMaking, Regulator, SignalBand, SignalLimit]

@@ -75,8 +75,12 @@ def test_in_one_folder_an_edit_of_her_game_makes_a_new_one_but_two_folders_go_by
             run(["toy"], [controller], plugins="mine.py", out=out)
     assert list(rows("both")) == ["optimal"]
     assert "its source was edited" in Path("both/leaderboard.md").read_text()
-    optgap.merge("idle", "optimal", out="merged")
-    assert sorted(rows("merged")) == ["idle", "optimal"]
+    with pytest.warns(UserWarning, match="source of toy differs"):
+        optgap.merge("idle", "optimal", out="merged")
+    for edit, controllers in (("", ["frozen", "idle", "optimal"]), ("# another", ["frozen"])):
+        plugin(GAME + edit)
+        run(["toy"], ["frozen"], plugins="mine.py", out="merged")
+        assert sorted(rows("merged")) == controllers
 
 
 def test_a_row_from_before_its_controller_was_edited_has_no_rank_and_comes_last():

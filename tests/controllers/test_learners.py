@@ -40,13 +40,15 @@ def test_a_seed_gives_one_result_and_the_weights_restore_it(name):
     "spec",
     [
         *map(coarse, ["execution-hidden-signal", "regulator", "market-making", "broker-impact-uncertain"]),
+        *map(coarse, ["signal-band", "signal-limit"]),
         "portfolio:steps=20,assets=20",
     ],
 )
 def test_every_learner_runs_on_every_kind_of_game(spec):
     for name in LEARNERS:
         if reason := unsupported(small(name), scenario(spec)):
-            assert {"pathwise": "jumps", "fitted-q": "not 80"}[name] in reason
+            assert {"pathwise": "jumps", "fitted-q": "not 80"}.get(name, "no value function") in reason
+            assert name in ("pathwise", "fitted-q") or spec.startswith("signal")
         else:
             assert np.isfinite(regret_after(small(name), spec, 4096)), name
 

@@ -83,6 +83,9 @@ scenario("boasts", optimum=1.0)
 scenario("settles", optimum=-0.05, optimal=lambda self, k, state: state + 0.1, value=lambda self, k, state: np.zeros(len(state)) - (5 - k) / 100,
          lookahead=lambda self, k, state, action: (-((action - state)[:, 0] ** 2), self.value(k + 1, state)))
 
+scenario("own-start", start=lambda self, noise: np.random.default_rng().normal(size=noise.shape))
+scenario("pays-more", step=lambda self, k, state, action, noise: (state + noise, (60 * (action > 8) - (action - state) ** 2)[:, 0]))
+
 class Peak(optgap.Game):
     steps, fields, noises, action_low, action_high, peak = 5, ["x"], 1, -9.0, 9.0, 0.0
     start, observe = Walk.start, Walk.observe
@@ -142,6 +145,8 @@ def test_each_fault_of_a_scenario_is_named_and_a_sound_one_passes():
             "miscounts": "but the objective is",
             "boasts": "mend the optimum",
             "settles": "not the best value",
+            "own-start": "start gave another state",
+            "pays-more": "a random policy earns",
             "remembers": "keep nothing on self",
         },
     )

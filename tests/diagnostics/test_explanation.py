@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -52,9 +54,9 @@ def test_noise_is_put_on_no_state():
     assert table.regret.sum() == pytest.approx(game.solution.curvature.sum(), rel=0.05)
 
 
-def test_a_game_that_is_not_linear_quadratic_is_refused():
+def test_a_game_that_is_not_linear_quadratic_and_has_many_fields_is_refused():
     with pytest.raises(optgap.InputError, match="linear-quadratic"):
-        optgap.explain("analytic", "market-making")
+        optgap.explain("analytic", "broker-cost-nonlinear:steps=50")
 
 
 def test_a_gain_that_the_paths_do_not_show_is_unknown():
@@ -83,3 +85,27 @@ def test_an_offset_in_the_action_is_no_gain():
 @pytest.mark.parametrize(("spec", "offset"), [(FREE, 2.0), ("portfolio:steps=30", 0.001)])
 def test_an_offset_in_the_action_is_put_on_no_state(spec, offset):
     assert optgap.explain(lambda obs: ignoring(spec, "")(obs) + offset, spec, paths=500).regret_share["other"] > 0.95
+
+
+def test_the_map_of_a_policy_shows_whether_it_has_a_no_trade_band():
+    spec = "signal-band:steps=50"
+    banded, smooth = (optgap.explain(rule, spec, paths=300, plot=f"{rule}.svg") for rule in ("optimal", "heuristic"))
+    assert banded.action.equals(banded.optimal_action)
+    assert smooth.index.names == ["position", "signal"]
+    assert banded.no_trade_share @ banded.visit_share > 0.5 > 3 * (smooth.no_trade_share @ smooth.visit_share)
+    position, signal = (smooth.index.get_level_values(name) for name in smooth.index.names)
+    assert np.median(abs(smooth.action - 0.2 * (signal / 0.6 - position))) < 0.05
+    assert smooth.regret.sum() == pytest.approx(optgap.evaluate("heuristic", spec, 300, "tune").rows.regret[0])
+    assert "The optimal policy" in Path("heuristic.svg").read_text()
+
+
+def test_the_map_puts_the_regret_where_the_policy_errs():
+    game = scenario("market-making:steps=300").game
+
+    def policy(obs):
+        return game.optimal(obs.step, np.asarray(obs)[:, 1:]) + (obs["inventory"] == 2)[:, None]
+
+    table = optgap.explain(policy, "market-making:steps=300", paths=100)
+    assert table.regret_share.groupby("inventory").sum()[2] == pytest.approx(1)
+    with pytest.raises(optgap.InputError, match="should end in"):
+        optgap.explain(policy, "market-making:steps=300", plot="map.jpg")

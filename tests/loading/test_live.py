@@ -172,3 +172,18 @@ print(*sorted(rows.total), meanings(Lazy)["rate"])
 """
     printed = command(sys.executable, "-c", cell).stdout
     assert printed == "2.0 123.0 a rate\n"
+
+
+def test_a_scripts_kernel_has_one_key_in_every_process():
+    script = f"""
+import numba, optgap
+double = numba.njit(lambda x: 2 * x)
+class Compiled(optgap.Controller):
+    name = "compiled"
+    seeded = False
+    def fit(self, task):
+        task.report(four=double(2))
+        return task.idle
+print(len(optgap.run(scenarios="{SMALL}", controllers=Compiled, paths=5, jobs=1, resume=True).reused))
+"""
+    assert [command(sys.executable, "-c", script).stdout for _ in range(2)] == ["0\n", "1\n"]

@@ -77,3 +77,13 @@ def test_a_result_of_an_earlier_format_has_the_reach_of_its_time():
         for row in optgap.load(ROOT / "tests/fixtures/format-2").board.rows
         for result in row.results
     } == {(4,)}
+
+
+def test_after_training_with_two_reaches_the_policys_must_be_named():
+    task = optgap.make_task(SMALL)
+    for reach in (2, None):
+        env = task.env(scaled=True, reach=reach)
+        env.reset()
+        env.step([0.0])
+    with pytest.raises(optgap.InputError, match="different reaches"):
+        ends(task)

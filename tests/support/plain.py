@@ -128,10 +128,29 @@ def regulator(o, game, policy, draws):
     return _figures(loss, realised, error / 3, np.zeros(paths, bool), o.steps)
 
 
+def signal(o, game, policy, draws):
+    """Its loss rests on the solver's tables, so it has none to compare."""
+    held, forecast, realised, error = np.zeros((4, len(next(draws))))
+    for k, noise in enumerate(draws):
+        trade = policy(k, held)
+        threshold = np.cbrt(1.5 * o.cost)
+        if o.risk:
+            analytic = np.clip(held, (forecast - threshold) / (2 * o.risk), (forecast + threshold) / (2 * o.risk))
+        else:
+            analytic = np.select([forecast > threshold, forecast < -threshold], [o.max_position, -o.max_position], held)
+        error += (held + trade - analytic) ** 2
+        held = held + trade
+        realised += held * forecast - o.risk * held**2 - o.cost * abs(trade)
+        forecast = o.persistence * forecast + noise[:, 0]
+    return {"realised": realised, "action_error": error / o.steps}
+
+
 def case(name):
     """A scenario's plain loop, and one linear policy as that loop takes it and as optgap does."""
     if name.startswith("regulator"):
         return regulator, _trade, lambda obs: _trade(obs.step, np.asarray(obs)[:, 1:])
+    if name.startswith("signal"):
+        return signal, _trade, lambda obs: _trade(obs.step, obs["position"])
     if name.startswith("portfolio"):
         return portfolio, _trade, lambda obs: _trade(obs.step, np.asarray(obs)[:, 1 : 1 + len(obs.fields) // 3])
     loop, rule = {"broker": (broker, _unwind), "execution": (execution, _unwind)}.get(

@@ -7,7 +7,8 @@
 """
 
 import itertools
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 from optgap.boards.row import Row
@@ -107,20 +108,33 @@ def of_earlier_games(rows: list[Row]) -> dict[Row, str]:
     by_time = sorted(rows, key=lambda row: row.plan.started_ns)
     latest = {row.plan.scenario: row for row in by_time}
     latest_played = {row.plan.scenario: row for row in by_time if row.knows_game}
-    latest_versions = {_kind_of_version(row): row.plan.game_version for row in by_time}
+    latest_version = {(row.plan.scenario, _kind(text)): text for row in by_time for text in row.plan.game_versions}
 
     def difference(row: Row) -> str | None:
         for later in (latest[row.plan.scenario], latest_played.get(row.plan.scenario, row)):
             if later.plan.started_ns > row.plan.started_ns and (found := game_difference(row, later)):
                 return found
-        return None if row.plan.game_version == latest_versions[_kind_of_version(row)] else "its source was edited"
+        versions = row.plan.game_versions
+        is_edited = any(latest_version[row.plan.scenario, _kind(text)] not in versions for text in versions)
+        return "its source was edited" if is_edited else None
 
     return {row: found for row in rows if (found := difference(row))}
 
 
-def _kind_of_version(row: Row) -> tuple[str, str]:
+def _kind(version: str) -> str:
     """A file and a live class have digests of different things, so each is compared with its own kind."""
-    return row.plan.scenario, row.plan.game_version.partition(" ")[0]
+    return version.partition(" ")[0]
+
+
+def as_one_game(plans: list[RowPlan], warn: Callable[[str], None]) -> list[RowPlan]:
+    """Rows from several folders, whose games answer alike. Each then stands for all those versions of the source."""
+    versions = defaultdict(set)
+    for plan in plans:
+        versions[plan.scenario].update(plan.game_versions)
+    for scenario, texts in versions.items():
+        if len(texts) > len(set(map(_kind, texts))):
+            warn(f"the source of {scenario} differs between the folders, so only the probes say that it is one game")
+    return [replace(plan, game_versions=sorted(versions[plan.scenario])) for plan in plans]
 
 
 def older_versions(rows: list[Row]) -> set[Row]:

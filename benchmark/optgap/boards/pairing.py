@@ -1,6 +1,6 @@
 """Two rows on the same paths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optgap.boards.row import Row
 from optgap.boards.sameness import game_difference
@@ -33,12 +33,15 @@ class Pair:
     rare_loss: float | None
     on_plain_paths: bool
     is_identical: bool
+    resolution: float
 
     def advantage(self, alpha: float = ALPHA) -> Interval:
         """The first row's payoff less the second's, which is minus the difference of their losses."""
         if self.is_identical:
             return Interval(0.0)
-        return -intervals.difference(self.first, self.second, self.rare_loss, alpha)
+        return replace(
+            -intervals.difference(self.first, self.second, self.rare_loss, alpha), resolution=self.resolution
+        )
 
     def improvement(self, has_paired_seeds: bool) -> Interval:
         """The same, where the second is the first's earlier self."""
@@ -52,6 +55,10 @@ class Pair:
 def paired(first: Row, second: Row) -> Pair:
     """For rows without a mismatch."""
     losses = [first.loss, second.loss]
+    if first.game.resolution is not None:  # two grids give two optima, and a loss counts from its own
+        losses[1] = replace(
+            second.loss, values=second.loss.values + (first.game.optimum or 0) - (second.game.optimum or 0)
+        )
     sizes = [row.rare_loss for row in (first, second) if row.rare_loss is not None]
     ours, theirs = (loss.weights for loss in losses)
     on_plain_paths = len(ours) != len(theirs) or abs(ours - theirs).max() > 1e-4 * ours.max()
@@ -61,4 +68,5 @@ def paired(first: Row, second: Row) -> Pair:
     ours, theirs = (loss.values for loss in losses)
     have_like_seeds = len(ours) == len(theirs) or 1 in (len(ours), len(theirs))
     is_identical = have_like_seeds and intervals.same_figures(ours, theirs, min(first.rounding, second.rounding))
-    return Pair(losses[0], losses[1], max(sizes, default=None), bool(on_plain_paths), is_identical)
+    resolution = max(first.game.resolution or 0.0, second.game.resolution or 0.0)
+    return Pair(losses[0], losses[1], max(sizes, default=None), bool(on_plain_paths), is_identical, resolution)

@@ -174,19 +174,21 @@ class Row:
         anchor = optimum or 0.0
         median = float(np.median(self.loss.without_stress().values))
         loss = intervals.mean_interval(self.loss, self.rare_loss, typical=median if optimum is None else 0.0)
+        loss = replace(loss, resolution=self.game.resolution or 0.0)
         realised = self.figures("realised")
         plain = intervals.mean_interval(realised)
         least = loss.low if optimum is None else max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
         regret = {"regret_low": least, "regret_high": loss.high, "regret_median": median}
         payoff = PathValues(anchor - self.loss.values, realised.weights, realised.plain)
         return ({} if optimum is None else regret) | {
-            "payoff_low": anchor - loss.high,
-            "payoff_high": anchor - least,
+            "payoff_low": anchor - loss.high + loss.resolution,  # a payoff owes nothing to the solver's optimum
+            "payoff_high": anchor - (loss.low + loss.resolution if loss.resolution else least),
             "realised_low": plain.low - loss.rare.above,
             "realised_high": plain.high,
             "this_seed_only": self.this_seed_only,
             "regret_is_bound": self.loss.is_bound,
-            "beats_optimum": optimum is not None and intervals.is_surely_negative(self.loss, self.rounding),
+            "beats_optimum": optimum is not None
+            and intervals.is_surely_negative(self.loss, self.rounding + loss.resolution),
             "realised_disagrees": intervals.disagree(realised, payoff),
         }
 

@@ -22,6 +22,8 @@ def game_difference(first: Row, second: Row) -> str | None:
     other = second.game.fingerprint
     if one and other and (difference := _shape_difference(one, other)):
         return difference
+    if (first.game.resolution is None) != (second.game.resolution is None):
+        return "one is solved on a grid and the other is not"
     if not same_answers(first.game.moderate_answers, second.game.moderate_answers):
         return "the scenario's code gives other payoffs for the same actions"
     if one and other and not _same_sums(one.answers, other.answers):
@@ -30,7 +32,7 @@ def game_difference(first: Row, second: Row) -> str | None:
 
 
 def same_answers(first: list[float], second: list[float]) -> bool:
-    rounding = _ROUNDING * max(map(abs, first))
+    rounding = _ROUNDING * max(map(abs, first), default=0)
     return len(first) == len(second) and np.allclose(first, second, rtol=_TOLERANCE, atol=rounding)
 
 

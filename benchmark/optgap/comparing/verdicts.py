@@ -88,7 +88,9 @@ def _why_ranks_differ(table: Table, first: Row, second: Row, gain: Interval) -> 
 
 def advice(gain: Interval, threshold: float, seeds: int, paths: int) -> str:
     """What would tell on which side of the threshold the gain lies, if its mean and its spread stayed as they are."""
-    distance = abs(gain.mean - threshold)
+    distance = abs(gain.mean - threshold) - gain.resolution
+    if gain.resolution and distance <= 0:
+        return "they are closer than the solver's resolution, so only a finer grid would decide it"
     by_seeds, by_paths, by_rare = (
         each.below if gain.mean > threshold else each.above for each in (gain.seeds, gain.paths, gain.rare)
     )

@@ -65,6 +65,8 @@ class Game:
     """The typical size of each action. Without it learners take 1, and scaled environments the whole bounds."""
     optimum: float | None = None
     """The best expected payoff. Giving it claims that `value` is exact, so that regret can be measured."""
+    resolution: float | None = None
+    """How far `optimum` may be from the true one, where it and `value` are numerical."""
     optimum_ignores_bounds: bool = False
     """Whether `optimum` and `value` are those of the game without its bounds on the actions."""
     floor: float | None = None
@@ -112,6 +114,10 @@ class Game:
 
     def lookahead(self, step: Step, state: Array, action: Array) -> tuple[Array, Array]:
         """The expected reward, and the expected `value` of the next state."""
+        raise NotImplementedError
+
+    def action_value(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
+        """Where `lookahead` is not exact: an estimate of its sum that is unbiased over the path's own noise."""
         raise NotImplementedError
 
     def infer(self, step: Step, estimate: Array, action: Array, observed: Array) -> Array:
@@ -206,5 +212,7 @@ def require_complete(game: object) -> None:
             raise TypeError(f"the game needs the method {name!r}")
     if game.gives("value") != game.gives("lookahead") or (game.optimum is not None and not game.gives("value")):
         raise TypeError("the game must give value and lookahead together, and both if it gives an optimum")
-    if not np.isfinite([game.optimum or 0, game.floor or 0, game.rare_loss or 0, game.horizon]).all():
-        raise TypeError("the game's optimum, floor, rare_loss and horizon must be finite")
+    if not np.isfinite(
+        [game.optimum or 0, game.floor or 0, game.rare_loss or 0, game.resolution or 0, game.horizon]
+    ).all():
+        raise TypeError("the game's optimum, floor, rare_loss, resolution and horizon must be finite")

@@ -7,7 +7,6 @@ import pandas as pd
 
 from optgap.contracts.observation import Policy
 from optgap.diagnostics.trajectories import by_action
-from optgap.errors import InputError
 from optgap.lq.attribution import Attribution, can_attribute, studied_steps
 from optgap.scoring.watchers import RegretByPart
 from optgap.simulation.offer import Offer
@@ -22,8 +21,7 @@ def explanation_of(
     offer: Offer, policy: Policy, split: str, paths: int, times: Sequence[float], oracle: bool
 ) -> pd.DataFrame:
     game = offer.source
-    if not can_attribute(game):
-        raise InputError("explain needs a solved linear-quadratic game; optgap.trajectories works on any")
+    assert can_attribute(game)
     shown = {time: min(round(time * game.steps), game.steps - 1) for time in times}
     attribution = Attribution(
         game, np.union1d(studied_steps(game.steps, _STUDIED_STEPS), list(shown.values())).astype(int)

@@ -17,6 +17,7 @@ from optgap.planning.plan import Plan
 from optgap.planning.request import Request, Settings, checked_settings
 from optgap.rendering.terminal import terminal
 from optgap.running.orders import Assignment, failure_of
+from optgap.running.progress import Progress
 from optgap.running.runner import Run, keep
 from optgap.running.worker import Worker
 from optgap.storage.store import Store
@@ -106,7 +107,7 @@ class JobsAsTests:
         self._notices += run.notices(_RESUME)
         assignments: list[Assignment] = []
         if not option.collectonly:
-            assignments, pool = cleanup.enter_context(run.begun())
+            assignments, pool = cleanup.enter_context(run.begun(Progress(quiet=False)))
             pool.close()
             self._run = run
         return _cases(run, assignments)

@@ -25,6 +25,7 @@ from optgap.contracts.specs import typed_path
 from optgap.contracts.tracks import TRACKS, Grant, allows
 from optgap.diagnostics.critic import CriticDiagnosis, CriticTrial
 from optgap.diagnostics.explanation import explanation_of
+from optgap.diagnostics.policy_map import policy_map
 from optgap.diagnostics.trajectories import trajectories_of
 from optgap.errors import InputError
 from optgap.hashing import digest
@@ -35,9 +36,11 @@ from optgap.loading.component import Component
 from optgap.loading.provenance import provenance
 from optgap.loading.registry import Registry
 from optgap.loading.selection import Selector
+from optgap.lq.attribution import can_attribute
 from optgap.merging.copying import add_rows
 from optgap.planning.suite import Budget, Paths, Split
 from optgap.plugins import Controller
+from optgap.rendering.policy_picture import require_picture_file, write_picture
 from optgap.scoring.referee import referee_of
 from optgap.simulation.grids import OnAnotherGrid
 from optgap.simulation.ledger import Terms, require_outside_job
@@ -113,7 +116,7 @@ def evaluate(
         scenario_about=subject.scenario.about,
         built_in=players[0].is_built_in,
         reference_rule=players[0].reference_rule,
-        game_version=_version(subject.scenario) if out is not None else "",
+        game_versions=[] if out is None else _versions(subject.scenario),
         started_ns=time.time_ns(),
     )
     names = [Path("jobs", result_name(plan, seed, plan.started_ns)) for seed in range(plan.seeds)]
@@ -125,10 +128,10 @@ def evaluate(
     return Results(draw_up(rows), folder, Restorer(policies={plan.key: [player.policy for player in players]}))
 
 
-def _version(scenario: Component) -> str:
+def _versions(scenario: Component) -> list[str]:
     with suppress(InputError):  # scoring here needs no class that can be pickled
-        return scenario.version
-    return ""
+        return scenario.versions
+    return []
 
 
 def _require_free_name(row: Row, folder: Path) -> None:
@@ -171,8 +174,9 @@ def explain(
     split: str = "tune",
     *,
     times: Sequence[float] = (0.1, 0.5, 0.9),
+    plot: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Which part of the state a policy mishandles in a linear-quadratic game, and what that costs.
+    """Where a policy goes wrong, and what that costs. The game is linear-quadratic, or has one or two fields.
 
     Args:
         policy: a function from observations to actions, or the spec of a controller that needs no training.
@@ -180,18 +184,30 @@ def explain(
         paths: how many to study it on.
         split: "tune" or "test".
         times: the shares of the horizon at which to show gains.
+        plot: for a game of one or two fields, a .png, .svg or .pdf file in which to draw the policy beside the optimal.
 
     Returns:
-        A line for each state and for `other`, with its `regret_share`, which sums to 1, and its `regret`. For each
-        time, such as 0.5, `gain@0.5` is the policy's slope in that state and `optimal_gain@0.5` the best one.
+        Lines with their `regret_share`, which sums to 1, and their `regret`. A linear-quadratic game has one for each
+        state and for `other`: `gain@0.5` is the policy's slope in that state at that time, and `optimal_gain@0.5` the
+        best one. Another game has one for each cell of its fields that is visited, with the mean `action` and
+        `optimal_action` there, and how often each makes no trade.
     """
     paths = convert(paths, Paths, "paths")
     split = convert(split, Split, "split")
     times = convert(list(times) if hasattr(times, "tolist") else times, list[_Share], "times")
+    if plot is not None:
+        require_picture_file(typed_path(plot))
     subject = _Subject("optgap.explain", scenario)
     player = subject.player(policy)
     with globals_restored():
-        return explanation_of(subject.game, player.policy, split, paths, times, player.is_oracle)
+        is_linear = can_attribute(subject.game.source)
+        if plot is not None or not is_linear:
+            table = policy_map(subject.game, player.policy, split, paths, player.is_oracle)
+        if plot is not None:
+            write_picture(table, typed_path(plot))
+        return (
+            explanation_of(subject.game, player.policy, split, paths, times, player.is_oracle) if is_linear else table
+        )
 
 
 def diagnose_critic(

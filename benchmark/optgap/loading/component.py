@@ -83,11 +83,11 @@ class Component:
         return digest([own, *self.parcel.built_in.values()])
 
     @cached_property
-    def version(self) -> str:
-        """What changes when the user edits its code. It is empty for one that is built in."""
+    def versions(self) -> list[str]:
+        """A text that changes when the user edits its code. One that is built in has none."""
         if self.is_built_in:
-            return ""
-        return f"file {self.code.digest()}" if self.plugin else f"class {self._packed_class.code_digest}"
+            return []
+        return [f"file {self.code.digest()}" if self.plugin else f"class {self._packed_class.code_digest}"]
 
     @cached_property
     def _packed_class(self) -> live.Packed:

@@ -123,6 +123,8 @@ class _Fingerprint(_Sender):
         return int(digest([item]), 16) if type(item) is str else None
 
     def reducer_override(self, item: Any) -> Any:
+        if type(item).__module__.startswith("numba.") and hasattr(item, "py_func"):  # it has an id of its own
+            return list, ([item.py_func, getattr(item, "targetoptions", None)],)
         if isinstance(item, CodeType):
             return list, ([getattr(item, name) for name in _CODE_FACTS],)
         reduced = super().reducer_override(item)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from optgap.boards.currency import have_same_figures, of_earlier_games
+from optgap.boards.currency import as_one_game, have_same_figures, of_earlier_games
 from optgap.boards.pairing import mismatch, paired
 from optgap.boards.row import Row
 from optgap.boards.sameness import game_difference
@@ -30,15 +30,16 @@ def joined(sources: list[tuple[str, list[Row]]], warn: Callable[[str], None]) ->
             if first.plan.key == row.plan.key and not _agree(first, row):
                 warn(f"{where}: a seed differs in {first_name} and {name}, so only the later run's seeds count")
             rows[row.identity] = (name, _pooled(first, row) if first.plan.key == row.plan.key else _fuller(first, row))
-    return [row for _, row in rows.values()]
+    kept = [row for _, row in rows.values()]
+    plans = as_one_game([row.plan for row in kept], warn)
+    return [replace(row, plan=plan) for row, plan in zip(kept, plans, strict=True)]
 
 
 def _current_rows(name: str, rows: list[Row], warn: Callable[[str], None]) -> list[Row]:
-    """Between folders a game is known by its answers alone, so the rows lose the version of its source."""
     left_out = of_earlier_games(rows)
     if left_out:
         warn(f"{name} has {counted(len(left_out), 'row')} of an earlier game, which the merge leaves out")
-    return [replace(row, plan=replace(row.plan, game_version="")) for row in rows if row not in left_out]
+    return [row for row in rows if row not in left_out]
 
 
 def _require_one_game(games: dict[str, tuple[str, Row]], name: str, row: Row) -> None:

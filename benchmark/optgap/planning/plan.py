@@ -224,7 +224,7 @@ def describe_row(scenario: Component, controller: Component, core: str, budget: 
         controller_about=controller.about,
         built_in=controller.is_built_in,
         reference_rule=controller.reference_rule,
-        game_version=scenario.version,
+        game_versions=scenario.versions,
     )
 
 

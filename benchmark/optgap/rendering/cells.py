@@ -62,6 +62,8 @@ def facts(table: Table) -> str:
     parts = []
     if game.optimum is not None:
         parts.append(f"optimum {'at most ' if best else ''}{number(game.optimum, 6)}")
+        if game.resolution is not None:
+            parts.append(f"solved to a resolution of {number(game.resolution, 2)}")
     elif best:
         parts.append("no optimum is known")
     if best:
@@ -159,7 +161,8 @@ def notes(board: Board, table: Table, row: Row) -> list[str]:
     if record["regret_is_bound"]:
         found.append("its regret is at least this: rare paths run away beyond the action limit, and none may be drawn")
     if record["beats_optimum"]:
-        found.append("its regret is negative beyond its noise, so the scenario's optimum is wrong")
+        and_resolution = "" if row.game.resolution is None else " and the resolution"
+        found.append(f"its regret is negative beyond its noise{and_resolution}, so the scenario's optimum is wrong")
     if _shares_rank_despite_verdict(table, row):
         found.append("it shares the rule's rank though it differs from the rule, since ranks allow for all pairs")
     if record["realised_disagrees"]:

@@ -1,7 +1,9 @@
 """Solves each game of a run once, and turns the run's jobs into what workers are sent."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +62,18 @@ def preload_of(job: Job) -> tuple[str, ...]:
     return (WARM_TORCH,) if "torch" in sys.modules and controller.cls.seeded else ()
 
 
-def assign(jobs: list[Job], origin: Origin, pool: Pool, scratch: Path, timeout: float | None) -> list[Assignment]:
-    """Refuses an ill-posed game, and one that doesn't match the game that is trained on."""
+def assign(
+    jobs: list[Job],
+    origin: Origin,
+    pool: Pool,
+    scratch: Path,
+    timeout: float | None,
+    watch: Callable[[str, Path], None],
+) -> list[Assignment]:
+    """Refuses an ill-posed game, and one that doesn't match the game that is trained on.
+
+    `watch` is given a scenario's name and its worker's folder while it is being solved.
+    """
     games = {}
     for planned in (planned for job in jobs for planned in job.rows):
         for scenario in (planned.scenario, planned.fitted_on):
@@ -69,7 +81,16 @@ def assign(jobs: list[Job], origin: Origin, pool: Pool, scratch: Path, timeout: 
 
     def solve_one(worker: Worker, file: Path) -> tuple[Path, Reply]:
         scenario, row = games[file]
-        reply = worker.call(SOLVE, origin, scenario.parcel, row.split, row.paths, file, timeout=timeout)
+        reply = worker.call(
+            SOLVE,
+            origin,
+            scenario.parcel,
+            row.split,
+            row.paths,
+            file,
+            timeout=timeout,
+            watch=partial(watch, scenario.name),
+        )
         if reply.value and reply.value.refusal:
             raise InputError(f"scenario {scenario.name}: {reply.value.refusal}")
         return file, reply

@@ -4,12 +4,12 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from optgap.running.inside.messages import LEDGER_FOLDER
+from optgap.running.inside.messages import LEDGER_FOLDER, PROGRESS_FILE
 from optgap.running.orders import Assignment, failure_of
 from optgap.simulation.ledger import steps_taken
 from optgap.storage.records import JobOutput
@@ -29,27 +29,46 @@ class Progress:
         self._finished_work = 0.0
         self._running_work: dict[int, float] = {}
         self._bars: Any = None
-        self._bar_of: dict[int, Any] = {}
+        self._bar_of: dict[object, Any] = {}
 
     def announce(self, pending: int, asked: int, notices: list[str]) -> None:
-        self._say(f"{pending} of {asked} jobs to run" + (", the rest are cached" if pending < asked else ""))
+        self.say(f"{pending} of {asked} jobs to run" + (", the rest are cached" if pending < asked else ""))
         for notice in notices:
-            self._say(notice)
+            self.say(notice)
 
     @contextmanager
     def following(self, assignments: list[Assignment]) -> Iterator[None]:
         self._jobs = len(assignments)
         self._work = sum(each.expected_seconds for each in assignments)
         self._started = time.monotonic()
+        with self.showing_bars():
+            if self._bars is not None:
+                self._overall = self._bars.add_task(self._status(), total=self._work)
+            yield
+
+    @contextmanager
+    def showing_bars(self) -> Iterator[None]:
+        self._bar_of = {}
         if not self._quiet and sys.stderr.isatty():
             from rich import console, progress
 
             text = progress.TextColumn("{task.description}", markup=False)
             columns = (progress.BarColumn(_BAR_WIDTH), progress.TaskProgressColumn(), text)
             self._bars = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
-            self._overall = self._bars.add_task(self._status(), total=self._work)
         with nullcontext() if self._bars is None else self._bars:
             yield
+
+    def watch_solving(self, scenario: str, scratch: Path) -> None:
+        """The solver writes its file only once it has proved slow."""
+        with suppress(OSError, ValueError), self._lock:
+            share = float((scratch / PROGRESS_FILE).read_text())
+            line = printable(f"Solving {scenario}")
+            if scenario not in self._bar_of:
+                self._bar_of[scenario] = None if self._bars is None else self._bars.add_task(line, total=1)
+                if self._bars is None:
+                    self.say(line)
+            if self._bars is not None:
+                self._bars.update(self._bar_of[scenario], completed=share)
 
     def watch(self, job: Assignment, scratch: Path) -> None:
         share = min(1, steps_taken(scratch / LEDGER_FOLDER) / max(1, job.rows[0].budget))
@@ -71,9 +90,9 @@ class Progress:
             if self._bars is not None:
                 self._update_overall()
             if failure := failure_of(output, stored):
-                self._say(f"[{self._status()}] {job.name} failed: {failure}")
+                self.say(f"[{self._status()}] {job.name} failed: {failure}")
             elif self._bars is None:
-                self._say(f"[{self._status()}] {job.name}: {stored[0].result.status}")
+                self.say(f"[{self._status()}] {job.name}: {stored[0].result.status}")
 
     def _update_overall(self) -> None:
         self._bars.update(self._overall, completed=self._work_done(), description=self._status())
@@ -89,6 +108,6 @@ class Progress:
         left = (time.monotonic() - self._started) * (self._work - done) / done
         return f"{status}, about {timedelta(seconds=max(0, round(left)))} left"
 
-    def _say(self, line: str) -> None:
+    def say(self, line: str) -> None:
         if not self._quiet:
             print(printable(line), file=sys.stderr, flush=True)

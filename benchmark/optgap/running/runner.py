@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from optgap.boards.board import Board, draw_up
-from optgap.boards.currency import folder_rows, identity, row_of_run
+from optgap.boards.currency import as_one_game, folder_rows, identity, row_of_run
 from optgap.errors import InputError
 from optgap.merging.copying import copy_results
 from optgap.planning.plan import Plan
@@ -60,12 +60,14 @@ class Run:
         planned = {identity(self.store, each.row) for each in self.plan.rows}
         present = folder_rows(self.store) if self.store.has_runs else []
         hers = {row.identity: row.plan for row in present if not row.plan.is_rival}
-        return [
-            hers.get(row.identity)
-            or replace(copy_results(row, self.store, with_files=False), is_rival=True, game_version="")
-            for row in self.plan.rivals.rows
-            if row.identity not in planned
+        rivals = [row for row in self.plan.rivals.rows if row.identity not in planned]
+        copies = [
+            replace(copy_results(row, self.store, with_files=False), is_rival=True)
+            for row in rivals
+            if row.identity not in hers
         ]
+        copies = as_one_game([*copies, *(each.row for each in self.plan.rows)], self.plan.notices.append)[: len(copies)]
+        return [*copies, *(hers[row.identity] for row in rivals if row.identity in hers)]
 
     def notices(self, resume_flag: str) -> list[str]:
         """What the user should know before the jobs start. `resume_flag` is as her interface spells it."""
@@ -81,19 +83,20 @@ class Run:
             raise InputError(f"can't write to {str(self.settings.out)!r}: {error.strerror}") from None
 
     @contextmanager
-    def begun(self) -> Iterator[tuple[list[Assignment], Pool]]:
+    def begun(self, progress: Progress) -> Iterator[tuple[list[Assignment], Pool]]:
         """Solve the games, refusing what bad input is left, and note in the folder that the run has begun."""
         with scratch_folder() as scratch, Pool(self.settings.workers) as pool:
-            assignments = self._assign(pool, scratch)
+            with progress.showing_bars():
+                assignments = self._assign(pool, scratch, progress)
             self._record(unfinished_since_ns=self._continues_from_ns or self._started_ns)
             if board_file(self.settings.out, self.plan.split, "json").exists():
                 write_folder_board(self.store, self.plan.split)  # so that even a kill leaves no score of edited code
             yield assignments, pool
 
-    def _assign(self, pool: Pool, scratch: Path) -> list[Assignment]:
+    def _assign(self, pool: Pool, scratch: Path, progress: Progress) -> list[Assignment]:
         pool.prepare(() if self.settings.scheduler else preload_of(job) for job in self.pending)
         origin = Origin(self._rows[-1].sources["core"], self._started_ns)
-        return assign(self.pending, origin, pool, scratch, self.settings.timeout)
+        return assign(self.pending, origin, pool, scratch, self.settings.timeout, progress.watch_solving)
 
     def _record(self, unfinished_since_ns: int | None) -> None:
         with self._writing():
@@ -122,7 +125,7 @@ def execute(run: Run, resume_flag: str, quiet: bool = False) -> Board:
     if not run.pending:
         announce()
         return run.finish()
-    with run.begun() as (assignments, pool):
+    with run.begun(progress) as (assignments, pool):
         announce()  # only now, so that an ill-posed game is refused in one line
         try:
             with progress.following(assignments):
@@ -130,6 +133,8 @@ def execute(run: Run, resume_flag: str, quiet: bool = False) -> Board:
         except BaseException:
             with suppress(OSError, InputError):
                 run.write_board()
+                if run.review.resumable:
+                    progress.say(f"{resume_flag} also keeps the jobs of earlier runs, so omit it if your data changed")
             raise
     return run.finish()
 

@@ -43,7 +43,7 @@ def require_allowances(ledger: Ledger, game: Offer) -> None:
 def with_ledger(result: Result, ledger: Ledger) -> Result:
     curves = curves_in(ledger)
     remarks = [note["text"] for note in ledger.notes("remark")]
-    if any(ledger.notes("unknown_reach")) and not ledger.reach():
+    if any(ledger.notes("unknown_reach")) and not ledger.reaches():
         remarks.append(UNKNOWN_REACH)
     return replace(
         result,
@@ -51,7 +51,7 @@ def with_ledger(result: Result, ledger: Ledger) -> Result:
         validation_transitions=ledger.total(VALIDATE) + ledger.total(VALIDATION_ENV),
         reported={note["name"]: note["value"] for note in ledger.notes("figure")},
         remarks=list(dict.fromkeys(remarks)) + result.remarks,
-        reach=ledger.reach(),
+        reach=next(iter(ledger.reaches()), None),
         curve_names=list(curves),
         arrays=result.arrays | {f"curve.{place}": points for place, points in enumerate(curves.values())},
     )

@@ -23,6 +23,8 @@ _PATHS = 48
 _GAINS = np.array([1.0, 1, 3, 3, *[1, 3, 1, 1] * 3, *[1] * (_PATHS - _PROBED)])
 _SHIFTS = np.array([0.0, 0, 0, 0, *[0, 0, 5, -5] * 3, *[0] * (_PATHS - _PROBED)])
 _MOST_OBSERVED_STEPS = 256
+_UNSTABLE_GROWTH = 1.8  # in the last quarter of an episode
+_UNSLOWED = 0.85  # of the rate of growth in the quarter before. For any power of time it is 0.71
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,16 @@ def probe(game: Offer) -> Answers:
         extreme, idle_spread = [], None
     moderate = np.concatenate([figures["realised"][_MODERATE], figures["loss"][_MODERATE]])
     return Answers(moderate.tolist() if (abs(moderate) < limits.FIGURE).all() else [], extreme, idle_spread)
+
+
+@np.errstate(all="ignore")
+def grows_exponentially(idle_spread: Array | None) -> bool:
+    """Whether some state does, if it is left alone."""
+    if idle_spread is None:
+        return False
+    _, earlier, last = np.diff(np.log(idle_spread), axis=0)
+    is_exponential = (last > np.log(_UNSTABLE_GROWTH)) & (last > _UNSLOWED * earlier) & (idle_spread[0] > 0)
+    return bool(is_exponential.any() or not np.isfinite(idle_spread).all())
 
 
 class _Prober:

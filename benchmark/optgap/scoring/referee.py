@@ -10,7 +10,7 @@ from optgap.contracts.observation import Policy
 from optgap.errors import DivergedError
 from optgap.lq.attribution import can_attribute
 from optgap.scoring.measuring import Measurement, measure
-from optgap.scoring.probing import probe
+from optgap.scoring.probing import grows_exponentially, probe
 from optgap.scoring.watchers import AtLimit, LargestState, SamplePath
 from optgap.simulation.grids import OnAnotherGrid
 from optgap.simulation.offer import Offer
@@ -24,8 +24,6 @@ from optgap.storage.records import Fingerprint, GameFacts, Result
 _DIVERGED_LOSS = 1_000
 _DIVERGED_STATE = 30
 _SIZED_PATHS = 16
-_UNSTABLE_GROWTH = 1.8  # in the last quarter of an episode
-_UNSLOWED = 0.85  # of the rate of growth in the quarter before. For any power of time it is 0.71
 _STORM = 4.0  # times the usual noise
 _STORM_PATHS = 256
 
@@ -57,6 +55,11 @@ def referee_of(game: Offer, split: str, paths: int) -> Referee:
     sample = draw_sample(game, split, paths)
     first_paths = sample if paths <= BATCH else draw_sample(game, split, BATCH)
     answers = probe(game)
+    noise = np.ones((_SIZED_PATHS, game.noises))
+    if not np.array_equal(source.start(noise.copy()), source.start(noise), equal_nan=True):
+        raise RuntimeError(
+            "the game's start gives two states for one noise, so no two controllers share a path; use `noise`"
+        )
     if not globals_untouched():
         raise RuntimeError("the game draws from np.random or random, so no two controllers share a path; use `noise`")
     of_idle = _unless_diverged(lambda: measure(game, idle(game), first_paths)) if game.optimum is not None else None
@@ -76,6 +79,7 @@ def referee_of(game: Offer, split: str, paths: int) -> Referee:
         parts=[*source.states, "other"] if can_attribute(source) else [],
         reference=game.best_rule or "",
         fingerprint=Fingerprint(game.steps, list(game.fields), game.actions.described(), answers.extreme),
+        resolution=game.solution.resolution if game.solution else None,
         runs_away=_runs_away(game, answers.idle_spread, best),
     )
     return Referee(sample, facts, reference_path, of_idle if first_paths is sample else None)
@@ -95,9 +99,9 @@ def _reference(game: Offer, best: Policy, split: str) -> tuple[Array | None, boo
 
 
 def _nominal_regret(game: Offer, sample: Sample) -> float | None:
-    if game.nominal is None or game.optimum is None or "analytic" not in game.nominal.rules:
+    if game.source.nominal is None or game.optimum is None or "analytic" not in game.model.rules:
         return None
-    trusting = on_state(game.nominal.rules["analytic"])
+    trusting = on_state(game.model.rules["analytic"])
     return float(score(game, trusting, sample, oracle=True).per_path["loss"] @ sample.weights)
 
 
@@ -115,11 +119,7 @@ def _idling_diverges(game: Offer, idle_loss: float, best: Policy | None) -> bool
 
 def _runs_away(game: Offer, idle_spread: Array | None, best: Policy | None) -> bool:
     """Whether a state grows exponentially if left alone, and rare noise can take it past what an action can hold."""
-    if idle_spread is None or not game.actions.is_limited:
-        return False
-    _, earlier, last = np.diff(np.log(idle_spread), axis=0)
-    is_exponential = (last > np.log(_UNSTABLE_GROWTH)) & (last > _UNSLOWED * earlier) & (idle_spread[0] > 0)
-    if not is_exponential.any() and np.isfinite(idle_spread).all():
+    if not game.actions.is_limited or not grows_exponentially(idle_spread):
         return False
     if best is None:
         return True

@@ -64,10 +64,14 @@ class ActionSpace:
         bounds = np.array([self.low, self.high])
         return np.where(np.isfinite(bounds), bounds, self.idle + np.array([[-_FAR], [_FAR]]))
 
+    def searched_range(self) -> Array:
+        """Where to look for a good action, as (2, actions): the bounds, or many typical sizes where there is none."""
+        bounds = np.array([self.low, self.high])
+        return np.where(np.isfinite(bounds), bounds, self.idle + np.outer([-_FAR, _FAR], self.scale))
+
     def sample(self, random: np.random.Generator, near: Array) -> Array:
         """An action for each row of `near`: from very close to it, to as far as the bounds."""
-        least, most = self.extremes()
-        span = np.where(np.isfinite(self.high - self.low), most - least, _FAR * self.scale)
+        span = np.ptp(self.searched_range(), axis=0)
         return self.clip(near + span * 10 ** random.uniform(-4, 0, (len(near), 1)) * random.normal(size=near.shape))
 
     def scaled_ends(self, reach: ArrayLike) -> Array:

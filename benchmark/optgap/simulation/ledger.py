@@ -121,12 +121,11 @@ class Ledger:
 
     def note_reach(self, reach: list[float]) -> None:
         """Say that a scaled environment with this reach was trained on."""
-        if reach != self.reach():
+        if reach not in self.reaches():
             self.note("reach", value=reach)
 
-    def reach(self) -> list[float] | None:
-        """The last that was noted."""
-        return next((note["value"] for note in reversed(list(self.notes("reach")))), None)
+    def reaches(self) -> list[list[float]]:
+        return [note["value"] for note in self.notes("reach")]
 
     def notes(self, kind: str) -> Iterator[dict[str, Any]]:
         notes = map(json.loads, (self.folder / "notes").read_bytes().splitlines())

@@ -15,7 +15,16 @@ from optgap.compiling import kernel
 from optgap.contracts.game import Array
 
 ROOT = 2407_10561
-STREAMS = {"train": 0, "validation": 1, "tune": 2, "test": 3, "probe": 4, "stressed tune": 5, "stressed test": 6}
+STREAMS = {
+    "train": 0,
+    "validation": 1,
+    "tune": 2,
+    "test": 3,
+    "probe": 4,
+    "stressed tune": 5,
+    "stressed test": 6,
+    "solve": 7,
+}
 _BLOCK_NUMBERS = 32_768  # a block stays in the processor's cache
 
 # The ziggurat covers the normal density with layers of equal area. The lowest holds the tail.

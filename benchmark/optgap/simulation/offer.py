@@ -27,14 +27,26 @@ class Solution:
 
     exact: the best value, so that `optimum` is the best payoff.
     bound: the same if the actions had no bounds.
+    numerical: near the best value, so that `optimum` is within `resolution` of the best payoff.
     approximate: of use only to cut the noise of a payoff. There is then no `optimum`.
     """
 
-    kind: Literal["exact", "bound", "approximate"]
+    kind: Literal["exact", "bound", "numerical", "approximate"]
     optimum: float | None
+    resolution: float | None
     value: Callable[[Step, Array], Array]
     lookahead: Callable[[Step, Array, Array], tuple[Array, Array]]
-    loss: Callable[[Step, Array, Array], Array]
+    shortfall: Callable[[Step, Array, Array, Array], Array]
+    """From (step, state, action, noise) to V(x) − E[r + V(x')], or an unbiased estimate of it."""
+
+    def loss(self, step: int, state: Array, action: Array, noise: Array) -> Array:
+        """A step's share of the path's loss, which is the optimum, if there is one, less the path's payoff."""
+        return self.anchored(step, state, self.shortfall(step, state, action, noise))
+
+    def anchored(self, step: int, state: Array, shortfall: Array) -> Array:
+        if step == 0 and self.kind in ("numerical", "approximate"):
+            return shortfall + (self.optimum or 0.0) - self.value(0, state)
+        return shortfall
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +55,7 @@ class Offer:
     fields: the names of an observation's columns, with `time` first.
     rules: those of `optimal` and `analytic` that it has, the better first. They act on the state.
     shortcut: the game's own `assess`, if that holds.
+    believed: what controllers are handed, where that is a nominal model or the game without its solution.
     """
 
     source: Game
@@ -54,14 +67,14 @@ class Offer:
     rules: Mapping[str, Rule]
     solution: Solution | None
     shortcut: Move | None
-    nominal: Offer | None
+    believed: Offer | None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return offer_of, (self.source,)
 
     @property
     def model(self) -> Offer:
-        return self.nominal or self
+        return self.believed or self
 
     @property
     def optimum(self) -> float | None:
@@ -82,14 +95,11 @@ class Offer:
 
     def best_move(self, step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
         """The loss is the shortfall against any value function, which has the rewards' mean and far less noise."""
-        next_state, realised, loss, analytic = (self.shortcut or self._assess)(step, state, action, noise)
-        if step == 0 and self.solution and self.solution.kind == "approximate":
-            loss = loss - self.solution.value(0, state)
-        return next_state, realised, loss, analytic
-
-    def _assess(self, step: int, state: Array, action: Array, noise: Array) -> tuple[Array, Array, Array, Array]:
+        if self.shortcut:
+            next_state, realised, loss, analytic = self.shortcut(step, state, action, noise)
+            return next_state, realised, self.solution.anchored(step, state, loss) if self.solution else loss, analytic
         outcome = self.step(step, state, action, noise)
-        loss = self.solution.loss(step, state, action) if self.solution else -outcome.reward
+        loss = self.solution.loss(step, state, action, noise) if self.solution else -outcome.reward
         analytic = self.rules["analytic"](step, state) if "analytic" in self.rules else action
         return outcome.state, outcome.realised, loss, analytic
 
@@ -106,17 +116,27 @@ def offer_of(game: Game) -> Offer:
         rules={name: getattr(game, name) for name in ("optimal", "analytic") if game.gives(name)},
         solution=_solution_of(game),
         shortcut=game.assess if game.gives("assess") else None,
-        nominal=offer_of(game.nominal) if game.nominal else None,
+        believed=None if game.model is game else offer_of(game.model),
     )
 
 
 def _solution_of(game: Game) -> Solution | None:
     if not game.gives("lookahead"):
         return None
-    functions = (game.value, game.lookahead, _own_or_plain(game, "loss"))
+    loss = _own_or_plain(game, "loss")
+    is_sampled = game.gives("action_value")
+
+    def shortfall(step: Step, state: Array, action: Array, noise: Array) -> Array:
+        if is_sampled:
+            return game.value(step, state) - game.action_value(step, state, action, noise)
+        return loss(step, state, action)
+
+    functions = (game.value, game.lookahead, shortfall)
     if game.optimum is None:
-        return Solution("approximate", None, *functions)
-    return Solution("bound" if game.optimum_ignores_bounds else "exact", float(game.optimum), *functions)
+        return Solution("approximate", None, None, *functions)
+    if game.resolution is not None:
+        return Solution("numerical", float(game.optimum), float(game.resolution), *functions)
+    return Solution("bound" if game.optimum_ignores_bounds else "exact", float(game.optimum), None, *functions)
 
 
 def _own_or_plain(game: Game, shortcut: str) -> Any:

@@ -4,16 +4,16 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from annotated_types import Gt
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from optgap.contracts.conversion import convert
 from optgap.contracts.game import Array
 from optgap.contracts.observation import Observation, reset, suits_any_grid
+from optgap.contracts.options import Positive
 from optgap.errors import DivergedError, InputError
 from optgap.simulation.ledger import Ledger
 from optgap.simulation.offer import Offer
@@ -60,7 +60,7 @@ class Scaling:
         """The reach that a user gave, or by default the game's own."""
         if given is None:
             return self.reach
-        reach = convert(np.ravel(given).tolist(), list[Annotated[float, Gt(0)]], "reach")
+        reach = convert(np.ravel(given).tolist(), list[Positive], "reach")
         if len(reach) not in (1, len(self.game.actions)):
             raise InputError(f"reach needs one number, or one for each of the {len(self.game.actions)} actions")
         return np.array(reach)
@@ -87,7 +87,7 @@ class _LargestAction:
 class FromScaled:
     """A function from scaled observations to scaled actions, as a policy.
 
-    Without a `reach` it takes that of the scaled environment which was last trained on, as the ledger has it.
+    Without a `reach` it takes that of the scaled environment which was trained on, as the ledger has it.
     """
 
     def __init__(self, act: Callable[[Array], Any], scaling: Scaling, reach: ArrayLike | None, ledger: Ledger) -> None:
@@ -107,8 +107,10 @@ class FromScaled:
         return self._actions.from_scaled(scaled, self._found_ends() if self._ends is None else self._ends, len(obs))
 
     def _found_ends(self) -> Array:
-        if trained := self._ledger.reach():
-            self._ends = self._actions.scaled_ends(trained)
+        if trained := [self._actions.scaled_ends(reach) for reach in self._ledger.reaches()]:
+            if not all(np.array_equal(ends, trained[0]) for ends in trained):
+                raise InputError("this task's scaled environments had different reaches; give from_scaled the policy's")
+            self._ends = trained[0]
             return self._ends
         ends = self._actions.scaled_ends(self._scaling.reach)
         if not self._has_warned and not np.array_equal(ends, self._actions.scaled_ends(LEAST_REACH)):

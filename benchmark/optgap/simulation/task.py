@@ -194,6 +194,8 @@ class Task:
         self._ledger.note("remark", text=str(text))
 
     def _reach_if(self, scaled: bool, reach: ArrayLike | None) -> Array | None:
+        if reach is not None and not scaled:
+            raise InputError("reach is that of scaled actions, so it needs scaled=True")
         return self._scaling.checked_reach(reach) if scaled else None
 
     def _require(self, grant: Grant, what: str) -> None:

@@ -90,12 +90,12 @@ def _move(game: Offer, access: str) -> Move:
             action_value = np.add(*known.lookahead(step, state, action))
             control_variate = believed.reward + known.value(step + 1, believed.state) - action_value
             reward = reward - control_variate
-        return next_state, reward, loss_of(step, state, action) if loss_of else -reward, action
+        return next_state, reward, loss_of(step, state, action, noise) if loss_of else -reward, action
 
-    return with_true_value if known and game.nominal is None else with_rewards
+    return with_true_value if known and model is game else with_rewards
 
 
-def _regret_of(game: Offer) -> Callable[[Step, Array, Array], Array] | None:
+def _regret_of(game: Offer) -> Callable[[int, Array, Array, Array], Array] | None:
     return game.solution.loss if game.solution and game.optimum is not None else None
 
 
@@ -107,7 +107,6 @@ class ValidationEpisodes(Episodes):
         self._ledger = streams.ledger
         self._paths = max(1, VALIDATION_STEPS // game.steps)
         self._next_path = 0
-        self._loss_of = _regret_of(game)
 
     def seed(self, seed: int | Sequence[int | None] | None, envs: Array | None = None) -> None:
         """A seed only says which path comes next."""
@@ -129,9 +128,10 @@ class ValidationEpisodes(Episodes):
         self._ledger.require_validation(self.game.steps)
 
     def transition(self, clock: Step, state: Array, action: Array, envs: Array | None) -> tuple[Array, Array]:
+        noise = self._draws[-1]
         outcome = super().transition(clock, state, action, envs)
-        if self._loss_of:
-            self._regret += self._loss_of(clock, state, action).item()
+        if regret_of := _regret_of(self.game):
+            self._regret += regret_of(int(clock), state, action, noise).item()
             if not self._draws:
                 self._ledger.note("episode_regret", value=self._regret)
         return outcome

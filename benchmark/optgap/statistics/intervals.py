@@ -36,23 +36,24 @@ class Margin:
 
 @dataclass(frozen=True)
 class Interval:
-    """A mean, and how far it may be off through the seeds, the paths, and rare paths that were not drawn."""
+    """A mean, and how far it may be off through the seeds, the paths, rare paths that were not drawn, and a solver."""
 
     mean: float
     seeds: Margin = Margin()
     paths: Margin = Margin()
     rare: Margin = Margin()
+    resolution: float = 0.0
 
     def __neg__(self) -> Interval:
-        return Interval(-self.mean, -self.seeds, -self.paths, -self.rare)
+        return Interval(-self.mean, -self.seeds, -self.paths, -self.rare, self.resolution)
 
     @property
     def low(self) -> float:
-        return self.mean - (self.seeds + self.paths).below - self.rare.below
+        return self.mean - (self.seeds + self.paths).below - self.rare.below - self.resolution
 
     @property
     def high(self) -> float:
-        return self.mean + (self.seeds + self.paths).above + self.rare.above
+        return self.mean + (self.seeds + self.paths).above + self.rare.above + self.resolution
 
     @property
     def excludes_zero(self) -> bool:

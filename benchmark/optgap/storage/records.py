@@ -40,8 +40,8 @@ class RowPlan:
     """Whether the controller comes with optgap."""
     reference_rule: str = ""
     """The reference that the controller is, such as "heuristic", if any."""
-    game_version: str = ""
-    """For a user's game: how its code was given, and after a space a digest of that code."""
+    game_versions: list[str] = field(default_factory=list)
+    """For a user's game: how its code was given and a digest of that code, and the same for rows merged with it."""
     is_rival: bool = False
     """Whether it is a copy that --against made."""
     suite: str = ""
@@ -111,10 +111,13 @@ class GameFacts:
     """It is absent from rows that were scored in format 1 or 2."""
     runs_away: bool = False
     """Whether paths too rare to be drawn may leave any policy's control, and so hold most of its regret."""
+    resolution: Finite | None = None
+    """How far a numerical optimum may be from the true one."""
 
     @property
     def moderate_answers(self) -> list[float]:
-        return [self.optimum or 0.0, *self.probe]
+        """Without a numerical solution's figures, which vary with its grid."""
+        return [self.optimum or 0.0, *self.probe] if self.resolution is None else self.probe[: len(self.probe) // 2]
 
 
 @dataclass(frozen=True)

@@ -158,6 +158,8 @@ def _fit_to_share(result: Result, log: bytes) -> tuple[Result, bytes]:
         result,
         reason=result.reason and scrubbed(result.reason, printed),
         remarks=[scrubbed(remark) for remark in result.remarks],
+        reported={anonymous_path(name): figure for name, figure in result.reported.items()},
+        curve_names=list(map(anonymous_path, result.curve_names)),
         dependencies=replace(result.dependencies, modules=modules),
     )
     return shared, scrubbed(printed, printed).encode() if log else b""

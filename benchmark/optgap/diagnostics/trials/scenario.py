@@ -11,16 +11,17 @@ from optgap.loading.transport import Parcel
 from optgap.running.inside.entering import entered
 from optgap.running.inside.messages import Origin
 from optgap.scoring.building import build
-from optgap.scoring.probing import probe
+from optgap.scoring.probing import grows_exponentially, probe
 from optgap.simulation.offer import offer_of
 from optgap.simulation.openings import same
 from optgap.simulation.policies import on_state, wandering
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import plain_sample
 from optgap.simulation.seeding import globals_untouched, seed_globals
-from optgap.statistics.intervals import PathValues, disagree
+from optgap.statistics.intervals import PathValues, disagree, is_surely_negative
 
 _SIMULATED_STEPS = 4_000_000
+_SEARCHED_STEPS = 40_000  # where each action of the optimal policy takes a search
 _LEAST_PATHS = 200
 _MOST_PATHS = 20_000
 _BATCH = 7
@@ -55,7 +56,8 @@ class _Trial:
     def builds(self) -> None:
         self.game = build(self.parcel.open(self.scratch))
         self.offer = offer_of(self.game)
-        paths = int(np.clip(_SIMULATED_STEPS // self.game.steps, _LEAST_PATHS, _MOST_PATHS))
+        steps = _SIMULATED_STEPS if self.game.resolution is None else _SEARCHED_STEPS
+        paths = int(np.clip(steps // self.game.steps, _LEAST_PATHS, _MOST_PATHS))
         self.sample = plain_sample("probe", paths)
 
     def _wander(self, obs: Observation) -> Array:
@@ -67,7 +69,8 @@ class _Trial:
     def has_shapes(self) -> str | None:
         game = self.game
         random = np.random.default_rng(0)
-        state = game.start(random.standard_normal((_BATCH, game.noises)))
+        self.first_noise = random.standard_normal((_BATCH, game.noises))
+        state = game.start(self.first_noise.copy())
         if np.ndim(state) != 2 or len(state) != _BATCH:
             return f"start gives shape {np.shape(state)}; it must be (paths, states)"
         self.moves = []
@@ -138,13 +141,22 @@ class _Trial:
 
     def _policies(self) -> dict[str, Policy]:
         rules = {f"the {name} policy": on_state(rule) for name, rule in self.offer.rules.items()}
+        actions = self.offer.actions
+        if np.isfinite(actions.high - actions.low).all() and not self.is_unstable:
+            rules["a random policy"] = lambda obs: np.random.uniform(
+                actions.low, actions.high, (len(obs), len(actions))
+            )
         return rules | {"a wandering policy": self._wander}
 
     def _disagree(self, first: Array, second: Array) -> bool:
-        return disagree(*(PathValues(each[None], self.sample.weights, self.sample.paths) for each in (first, second)))
+        return disagree(self._on_paths(first), self._on_paths(second))
+
+    def _on_paths(self, figures: Array) -> PathValues:
+        return PathValues(figures[None], self.sample.weights, self.sample.paths)
 
     def adds_up(self) -> str | None:
         self.summed_rewards = {}
+        self.is_unstable = grows_exponentially(probe(self.offer).idle_spread)
         for name, policy in self._policies().items():
             figures = score(self.offer, policy, self.sample, oracle=True, move=self.offer.plain_move).per_path
             summed = self.summed_rewards[name] = -figures["loss"]
@@ -164,7 +176,9 @@ class _Trial:
                     f"{name} earns {earned.mean():.6g}, but the optimum less its regret is {claimed.mean():.6g}; "
                     "mend the optimum, value or lookahead"
                 )
-            if game.optimum is None:
+            if game.resolution is not None and is_surely_negative(self._on_paths(figures["loss"]), game.resolution):
+                return f"{name} beats the optimum by more than its resolution; solve with more nodes or a wider box"
+            if game.optimum is None or game.resolution is not None:
                 continue
             rounding = _ROUNDING * (abs(earned).mean() + abs(game.optimum))
             if figures["loss"].min() < -rounding:
@@ -176,7 +190,7 @@ class _Trial:
     def is_unbeaten(self) -> str | None:
         """Try many actions in the states that were visited, near the game's best rule and far from it."""
         offer = self.offer
-        if offer.solution is None or offer.optimum is None:
+        if offer.solution is None or offer.solution.kind not in ("exact", "bound"):
             return None
         random = np.random.default_rng(0)
         for step in self._tried_steps():
@@ -185,7 +199,7 @@ class _Trial:
             action = offer.actions.sample(random, offer.actions.clip(near))
             reward, next_value = offer.solution.lookahead(step, state, action)
             value = offer.solution.value(step, state)
-            gain = reward + next_value - value - _ROUNDING * (abs(reward) + abs(value) + abs(offer.optimum))
+            gain = reward + next_value - value - _ROUNDING * (abs(reward) + abs(value) + abs(offer.optimum or 0))
             if gain.max() > 0:
                 return (
                     f"at step {step} the action {action[gain.argmax()].round(4).tolist()} earns {gain.max():.3g} more "
@@ -196,6 +210,8 @@ class _Trial:
     def keeps_no_state(self) -> str | None:
         """After all that it has played since, the first steps that it ever took must come out the same."""
         probe(self.offer)
+        if not np.array_equal(self.game.start(self.first_noise), self.moves[0][0]):
+            return "start gave another state for the same noise; draw only from `noise`, and keep nothing on self"
         for step in self._tried_steps():
             if not np.allclose(
                 self.first_outcomes[step], np.column_stack(self.game.step(step, *self.moves[step])), 1e-9, 0

@@ -10,6 +10,7 @@ SOLVE = "optgap.running.inside.solving:solve"
 RUN_JOB = "optgap.running.inside.job:run_job"
 LEDGER_FOLDER = "ledger"
 FILES_FOLDER = "files"
+PROGRESS_FILE = "progress"
 
 
 @dataclass(frozen=True)

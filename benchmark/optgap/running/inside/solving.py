@@ -9,11 +9,12 @@ import numpy as np
 
 from optgap.contracts.game import Game
 from optgap.errors import InputError
+from optgap.grid.progress import listener
 from optgap.loading.ownership import loaded_libraries
 from optgap.loading.pickling import Pickler
 from optgap.loading.transport import Parcel
 from optgap.running.inside.entering import entered
-from optgap.running.inside.messages import Origin, Outline
+from optgap.running.inside.messages import PROGRESS_FILE, Origin, Outline
 from optgap.scoring.building import build
 from optgap.scoring.referee import Referee, referee_of
 from optgap.simulation.offer import offer_of
@@ -39,6 +40,7 @@ class SolvedGame:
 
 
 def solve(scratch: Path, origin: Origin, scenario: Parcel, split: str, paths: int, destination: Path) -> Outline:
+    listener.set(lambda share: (scratch / PROGRESS_FILE).write_text(f"{share:.3f}"))
     with entered(scratch, origin, [scenario]) as modules:
         instance = scenario.open(scratch)
         try:

@@ -1,0 +1,113 @@
+"""The optimum, and how far it may be off.
+
+A table is less exact than the policy that is greedy on it. So the optimum is that policy's payoff, which is at most
+the true one. What the policy may still lose is judged from how much worse it is with half the nodes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from optgap.contracts.game import Array
+from optgap.errors import InputError
+from optgap.grid.induction import Tables
+from optgap.simulation.noise import path_noise
+
+_STANDARD_ERRORS = 4.0
+_COARSE_LOSSES = 2.0
+_FLOOR = 1e-5  # of the values' size: the lattices leave out the noise's far tails
+_MOST_OUTSIDE = 0.02  # of the steps played
+
+
+@dataclass(frozen=True)
+class _Play:
+    """A greedy policy's paths. A state's residual is what its table misses of the best action's value there.
+
+    payoffs: an unbiased estimate on each path.
+    residual: the mean deviation of the residuals at a step, summed over the steps.
+    residual_outside: their mean size beyond the box, summed likewise.
+    """
+
+    payoffs: Array
+    residual: float
+    residual_outside: float
+    visited: _Visits
+
+
+def optimum_and_resolution(fine: Tables, coarse: Tables, advance: Callable[[int], None]) -> tuple[float, float]:
+    paths = fine.method.paths(fine.game.steps)
+    played = _play(fine, fine, paths, advance)
+    played.visited.require_within_box()
+    rival = _play(coarse, fine, paths, advance)
+    # The policy loses about the square of what its table misses, once more nodes are seen to make that small.
+    convergence = min(1, played.residual / rival.residual) if rival.residual else 1
+    resolution = (
+        _STANDARD_ERRORS * played.payoffs.std(ddof=1) / np.sqrt(paths)
+        + _COARSE_LOSSES * abs(played.payoffs.mean() - rival.payoffs.mean())
+        + played.residual * convergence**2
+        + played.residual_outside
+        + _FLOOR * abs(played.payoffs).mean()
+    )
+    if not np.isfinite(resolution):
+        raise InputError("solve found no finite optimum; mend step, or the box")
+    return float(played.payoffs.mean()), float(resolution)
+
+
+def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], None]) -> _Play:
+    """The `judge`'s tables take the noise out of the payoffs."""
+    game = policy.game
+    draws = path_noise("solve", 0, paths, game.noises, game.steps + 1)
+    state = game.source.start(next(draws))
+    payoffs = np.zeros(paths)
+    residual = residual_outside = 0.0
+    visited = _Visits(policy)
+    for step, noise in enumerate(draws):
+        action, best = policy.greedy(step, state)
+        residuals = best - policy.value(step, state)
+        residual += abs(residuals - residuals.mean()).mean()
+        residual_outside += (abs(residuals) * visited.see(state, action)).mean()
+        payoffs += judge.action_value(step, state, action, noise) - (judge.value(step, state) if step else 0)
+        state = game.step(step, state, action, noise).state
+        advance(paths)
+    return _Play(payoffs, residual, residual_outside, visited)
+
+
+class _Visits:
+    """Where the paths went, beside the box and the range of actions that was searched."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._grid = tables.method.grid
+        self._actions = tables.game.actions
+        self._steps = tables.game.steps
+        self._least = self._grid.low
+        self._most = self._grid.high
+        self._outside = np.zeros(len(self._grid.nodes))
+        self._fractional = np.zeros(len(self._grid.nodes), bool)
+        self._beyond_search = 0.0
+
+    def see(self, state: Array, action: Array) -> Array:
+        """Returns which paths are outside the box."""
+        outside = self._grid.outside(state)
+        self._outside += outside.mean(axis=0) / self._steps
+        self._least = np.minimum(self._least, state.min(axis=0))
+        self._most = np.maximum(self._most, state.max(axis=0))
+        self._fractional |= (abs(state - state.round()) > 1e-9).any(axis=0) & self._grid.whole
+        low, high = self._actions.searched_range()
+        self._beyond_search += ((action < low) | (action > high)).any(axis=1).mean() / self._steps
+        return outside.any(axis=1)
+
+    def require_within_box(self) -> None:
+        if self._fractional.any():
+            raise InputError(f"state {self._fractional.argmax()} is listed in whole, but takes other values too")
+        if self._beyond_search > _MOST_OUTSIDE:
+            raise InputError(
+                "the best actions lie beyond 10 action scales, where solve does not look; give the game finite bounds "
+                "or a larger action_scale, and check that its payoff is bounded"
+            )
+        if self._outside.max() > _MOST_OUTSIDE:
+            axis = self._outside.argmax()
+            raise InputError(
+                f"good play leaves the box on {self._outside[axis]:.0%} of its steps: state {axis} goes from "
+                f"{self._least[axis]:.3g} to {self._most[axis]:.3g}; widen low and high"
+            )

@@ -1,0 +1,103 @@
+"""Backward induction, and the policy that is greedy on its tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from optgap.contracts.game import Array
+from optgap.errors import InputError
+from optgap.grid.method import Method
+from optgap.grid.quadrature import Lattice
+from optgap.simulation.offer import Offer
+
+_ROWS_A_CALL = 2**15  # so that the step's arrays stay in the processor's cache
+_PAIRS_A_SEARCH = 2**14
+
+
+@dataclass(frozen=True)
+class Tables:
+    """`values` has a table for each step, and one of zeros after the last. Its methods take one step for all paths."""
+
+    game: Offer
+    method: Method
+    values: Array
+
+    def value(self, step: int, state: Array) -> Array:
+        return self.method.grid.add_values(self.values[step], state, np.zeros(len(state)))
+
+    def action_value(self, step: int, state: Array, action: Array, noise: Array | None = None) -> Array:
+        """E[reward + next value]. With each path's own `noise` it is an unbiased estimate of that."""
+        if noise is None:
+            return self._backed_up(step, state.T, action.T, *self._lattice(step).at_step(step))
+        lattice = self._lattice(step).for_scoring
+        parts = _slices(len(state), _ROWS_A_CALL // lattice.size)
+        return np.concatenate(
+            [self._backed_up(step, state[p].T, action[p].T, *lattice.through(noise[p])) for p in parts]
+        )
+
+    def expected_reward(self, step: int, state: Array, action: Array) -> Array:
+        return self._backed_up(step, state.T, action.T, *self._lattice(step).at_step(step), self.values[-1])
+
+    def greedy(self, step: int, state: Array) -> tuple[Array, Array]:
+        """The best actions on the next step's table, and their values."""
+        nodes, weights = self._lattice(step).at_step(step)
+
+        def best(part: Array) -> tuple[Array, Array]:
+            def value_of(candidates: Array) -> Array:
+                actions, count, paths = candidates.shape
+                pairs = (np.tile(part.T, count), candidates.reshape(actions, -1))
+                return self._backed_up(step, *pairs, nodes, weights).reshape(count, paths)
+
+            return self.method.search.best(value_of, part)
+
+        actions, values = zip(*(best(state[part]) for part in _slices(len(state), _PAIRS_A_SEARCH)), strict=True)
+        return np.concatenate(actions), np.concatenate(values)
+
+    def _lattice(self, step: int) -> Lattice:
+        return self.method.last_lattice if step == self.game.steps - 1 else self.method.lattice
+
+    def _backed_up(
+        self, step: int, states: Array, actions: Array, nodes: Array, weights: Array, table: Array | None = None
+    ) -> Array:
+        """For each column of `states` and `actions`. Nodes and weights have a last axis for those, or one of 1."""
+        table = self.values[step + 1] if table is None else table
+        count = len(weights)
+        found = np.empty(states.shape[1])
+        for part in _slices(len(found), _ROWS_A_CALL // count):
+            shape = (count, len(found[part]))
+            inputs = (_rows(each, shape) for each in (states[:, None, part], actions[:, None, part], nodes))
+            outcome = self.game.step(step, *inputs)
+            sums = self.method.grid.add_values(table, outcome.state, outcome.reward).reshape(shape)
+            found[part] = weights[:, 0] @ sums if weights.shape[1] == 1 else np.einsum("np,np->p", weights, sums)
+        return found
+
+
+def induct(game: Offer, method: Method, advance: Callable[[int], None]) -> Tables:
+    """`advance` is told of the states that are done, at each step."""
+    grid = method.grid
+    points = grid.points()
+    # Once glibc has freed an array this large, it keeps the step's arrays, and spares their page faults.
+    np.empty(2**21)
+    tables = Tables(game, method, np.zeros((game.steps + 1, *grid.table_shape)))
+    for step in reversed(range(game.steps)):
+        values = tables.greedy(step, points)[1]
+        if not np.isfinite(values).all():
+            state = points[np.isfinite(values).argmin()].round(6).tolist()
+            raise InputError(f"solve found no finite value at step {step} in the state {state}; mend step, or the box")
+        tables.values[step] = grid.table(values)
+        advance(len(points))
+    return tables
+
+
+def _rows(columns: Array, shape: tuple[int, int]) -> Array:
+    """(rows, columns), with each column contiguous."""
+    rows = np.empty((len(columns), *shape))
+    rows[:] = columns
+    return rows.reshape(len(columns), -1).T
+
+
+def _slices(count: int, most: int) -> list[slice]:
+    """Parts of equal size, of at most this many."""
+    size = -(-count // -(-count // max(1, most)))
+    return [slice(first, first + size) for first in range(0, count, size)]
