@@ -37,7 +37,7 @@ def test_the_low_variance_payoff_agrees_with_the_realised_one(spec):
         payoff = (game.optimum or 0) - figures["loss"]
         realised, *payoffs = (
             PathValues(each[None], np.full(20_000, 1 / 20_000), 20_000)
-            for each in (figures["realised"], payoff, payoff + 0.2 * figures["realised"].std())
+            for each in (figures["realised"], payoff, payoff + 0.2 * (figures["realised"] - payoff).std())
         )
         assert [disagree(realised, each) for each in payoffs] == [False, True]
 
