@@ -10,6 +10,7 @@ from .contracts.options import Count as Count
 from .contracts.options import NonNegative as NonNegative
 from .contracts.options import Positive as Positive
 from .contracts.options import Steps as Steps
+from .contracts.utility import certainty_equivalent as certainty_equivalent
 from .errors import AccessError as AccessError
 from .errors import BudgetError as BudgetError
 from .errors import InputError as InputError

@@ -22,7 +22,7 @@ COLUMNS = (
     *("pretrained", "this_seed_only", "realised_disagrees", "scenario_spec", "controller_spec", "budget"),
     *("split", "train_on", "stressed_paths", "validation_transitions", "realised_sd", "realised_cvar"),
     *("beats_heuristic", "optimum_is_bound", "best_known", "best_known_by", "untrained_seeds", "older_version"),
-    *("regret_is_bound", "beats_optimum", "resolution"),
+    *("regret_is_bound", "beats_optimum", "resolution", "risk_aversion"),
 )
 TAKEN_NAMES = (*COLUMNS, "seed", "path")
 
@@ -56,7 +56,7 @@ class Board:
         record = {name: getattr(row.plan, name, None) for name in COLUMNS}
         record.update(status=row.status, reason=row.reason or row.rerun_remark, rank=table.rank(row))
         record.update(optimum=row.game.optimum, floor=row.game.floor, older_version=row in self.older_versions)
-        record.update(resolution=row.game.resolution)
+        record.update(resolution=row.game.resolution, risk_aversion=row.game.risk_aversion)
         if row.ok:
             own = {name: means for name, means in row.own_per_seed.items() if name not in TAKEN_NAMES}
             record |= {name: float(means.mean()) for name, means in (row.per_seed | own).items()}

@@ -114,7 +114,10 @@ class Row:
     @cached_property
     def loss(self) -> PathValues:
         """A path's payoff is the optimum, if one is known, less this."""
-        return replace(self.figures("loss"), is_regret=self.game.optimum is not None, is_bound=self.game.runs_away)
+        game = self.game
+        loss = self.figures("loss")
+        is_bound = game.runs_away or risk.rests_on_rare_paths(loss, game.risk_aversion)
+        return replace(loss, is_regret=game.optimum is not None, is_bound=is_bound, is_skewed=game.risk_aversion > 0)
 
     @property
     def payoff(self) -> float:
@@ -183,13 +186,13 @@ class Row:
         return ({} if optimum is None else regret) | {
             "payoff_low": anchor - loss.high + loss.resolution,  # a payoff owes nothing to the solver's optimum
             "payoff_high": anchor - (loss.low + loss.resolution if loss.resolution else least),
-            "realised_low": plain.low - loss.rare.above,
+            "realised_low": plain.low - (0.0 if self.game.risk_aversion else loss.rare.above),
             "realised_high": plain.high,
             "this_seed_only": self.this_seed_only,
             "regret_is_bound": self.loss.is_bound,
             "beats_optimum": optimum is not None
             and intervals.is_surely_negative(self.loss, self.rounding + loss.resolution),
-            "realised_disagrees": intervals.disagree(realised, payoff),
+            "realised_disagrees": risk.earns_otherwise(realised, payoff, self.game.risk_aversion),
         }
 
     @property

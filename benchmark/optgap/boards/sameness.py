@@ -18,6 +18,8 @@ def game_difference(first: Row, second: Row) -> str | None:
             return f"{option} is {ours[option]} in one and {theirs[option]} in the other"
     if not (first.knows_game and second.knows_game) or first.game == second.game:
         return None
+    if first.game.risk_aversion != second.game.risk_aversion:
+        return f"risk_aversion is {first.game.risk_aversion:g} in one and {second.game.risk_aversion:g} in the other"
     one = first.game.fingerprint
     other = second.game.fingerprint
     if one and other and (difference := _shape_difference(one, other)):

@@ -1,5 +1,6 @@
 """What a game must give, and what it may."""
 
+import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -55,6 +56,8 @@ class Game:
     action_low: ArrayLike
     action_high: ArrayLike
 
+    risk_aversion: float = 0.0
+    """γ. Above 0 the payoff is −log E[exp(−γ Σ rewards)] / γ, and `optimum` and `value` are such figures too."""
     horizon: float = 1.0
     field_centre: ArrayLike = 0.0
     field_scale: ArrayLike = 1.0
@@ -113,12 +116,19 @@ class Game:
         raise NotImplementedError
 
     def lookahead(self, step: Step, state: Array, action: Array) -> tuple[Array, Array]:
-        """The expected reward, and the expected `value` of the next state."""
+        """The expected reward, and the expected `value` of the next state.
+
+        Under a risk aversion the two must sum to the certainty equivalent of the reward plus that value.
+        """
         raise NotImplementedError
 
     def action_value(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
         """Where `lookahead` is not exact: an estimate of its sum that is unbiased over the path's own noise."""
         raise NotImplementedError
+
+    def tilt(self, step: Step, state: Array, action: Array) -> Array:
+        """Under a risk aversion, the noise's mean with the weights exp(−γ(r + V(x'))). Scoring looks there."""
+        return np.zeros((len(state), self.noises))
 
     def infer(self, step: Step, estimate: Array, action: Array, observed: Array) -> Array:
         """The state's expectation, from the last `estimate` and action (ignored at step 0) and what is observed."""
@@ -162,10 +172,8 @@ class Game:
         return columns.T
 
     def reward_names(self) -> list[str]:
-        """What an environment's `reward` may name: the other rewards, and "realised" if `step` gives that too."""
-        noise = np.zeros((1, self.noises))
-        _, _, *realised = self.step(0, self.start(noise), np.clip(0.0, *self.bounds)[None], noise)
-        return [*self.rewards, "realised"] if realised else list(self.rewards)
+        """What an environment's `reward` may name: the other rewards, and "realised" if that is not the usual one."""
+        return [*self.rewards, "realised"] if self.risk_aversion or _gives_realised(self) else list(self.rewards)
 
     def gives(self, method: str) -> bool:
         """Whether the game has written the optional `method`, and no subclass has since outdated it."""
@@ -181,6 +189,11 @@ class Game:
         """New arrays of the lowest and the highest actions, each (actions,)."""
         low, high = np.broadcast_arrays(np.atleast_1d(self.action_low), np.atleast_1d(self.action_high))
         return low.astype(float), high.astype(float)
+
+
+def _gives_realised(game: Game) -> bool:
+    noise = np.zeros((1, game.noises))
+    return len(game.step(0, game.start(noise), np.clip(0.0, *game.bounds)[None], noise)) > 2
 
 
 def overrides(game: Game, base: type, methods: Iterable[str]) -> bool:
@@ -216,3 +229,10 @@ def require_complete(game: object) -> None:
         [game.optimum or 0, game.floor or 0, game.rare_loss or 0, game.resolution or 0, game.horizon]
     ).all():
         raise TypeError("the game's optimum, floor, rare_loss, resolution and horizon must be finite")
+    if not isinstance(game.risk_aversion, numbers.Real) or not 0 <= float(game.risk_aversion) < np.inf:
+        raise TypeError(f"the game's risk_aversion must be a finite number from 0, not {game.risk_aversion!r:.60}")
+    if game.risk_aversion and (game.gives("assess") or _gives_realised(game)):
+        raise TypeError(
+            "this game can't honour a risk_aversion: a linear-quadratic solution is that of the mean, and a step must "
+            "give one reward that holds all of its noise. Subclass optgap.Game with such a step, and use optgap.solve"
+        )

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from optgap.contracts.game import Array
+from optgap.contracts.utility import contributions
 from optgap.errors import InputError
 from optgap.grid.induction import Tables
+from optgap.simulation.compounding import Compounding
 from optgap.simulation.noise import path_noise
 
 _STANDARD_ERRORS = 4.0
@@ -27,11 +29,13 @@ class _Play:
     payoffs: an unbiased estimate on each path.
     residual: the mean deviation of the residuals at a step, summed over the steps.
     residual_outside: their mean size beyond the box, summed likewise.
+    tails: what noise beyond the lattices would take from the payoff.
     """
 
     payoffs: Array
     residual: float
     residual_outside: float
+    tails: float
     visited: _Visits
 
 
@@ -47,6 +51,7 @@ def optimum_and_resolution(fine: Tables, coarse: Tables, advance: Callable[[int]
         + _COARSE_LOSSES * abs(played.payoffs.mean() - rival.payoffs.mean())
         + played.residual * convergence**2
         + played.residual_outside
+        + _COARSE_LOSSES * played.tails
         + _FLOOR * abs(played.payoffs).mean()
     )
     if not np.isfinite(resolution):
@@ -59,18 +64,27 @@ def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], No
     game = policy.game
     draws = path_noise("solve", 0, paths, game.noises, game.steps + 1)
     state = game.source.start(next(draws))
-    payoffs = np.zeros(paths)
-    residual = residual_outside = 0.0
+    typical = judge.value(0, state).mean()
+    compounding = Compounding(game, judge, typical)
+    payoffs = np.full(paths, typical)
+    residual = residual_outside = tails = 0.0
     visited = _Visits(policy)
     for step, noise in enumerate(draws):
         action, best = policy.greedy(step, state)
         residuals = best - policy.value(step, state)
         residual += abs(residuals - residuals.mean()).mean()
         residual_outside += (abs(residuals) * visited.see(state, action)).mean()
-        payoffs += judge.action_value(step, state, action, noise) - (judge.value(step, state) if step else 0)
-        state = game.step(step, state, action, noise).state
+        loss = (judge.value(step, state) if step else typical) - judge.action_value(step, state, action, noise)
+        if game.risk_aversion:
+            tails += judge.beyond_lattice(step, state, action, noise).mean()
+            outcome, loss = compounding.step(step, state, action, noise, loss)
+        else:
+            outcome = game.step(step, state, action, noise)
+        payoffs -= loss
+        state = outcome.state
         advance(paths)
-    return _Play(payoffs, residual, residual_outside, visited)
+    payoffs = contributions(payoffs, np.full(paths, 1 / paths), game.risk_aversion)
+    return _Play(payoffs, residual, residual_outside, abs(tails), visited)
 
 
 class _Visits:

@@ -15,10 +15,10 @@ from optgap.grid.method import Method, method_for
 from optgap.grid.progress import counting
 from optgap.simulation.offer import Offer, offer_of
 
-_SOLVED_METHODS = ("optimal", "value", "lookahead", "action_value")
+_SOLVED_METHODS = ("optimal", "value", "lookahead", "action_value", "tilt")
 _KEPT = (
     *("steps", "fields", "noises", "action_low", "action_high", "horizon", "hidden", "smooth", "plotted", "nominal"),
-    *("field_centre", "field_scale", "state_centre", "state_scale", "action_scale"),
+    *("field_centre", "field_scale", "state_centre", "state_scale", "action_scale", "risk_aversion"),
     *("start", "observe", "observation", "step", "heuristic", "analytic", "infer", "metrics", "stress"),
 )
 
@@ -92,6 +92,9 @@ class SolvedGame(Game):
 
     def action_value(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
         return _by_step(self.tables.action_value, step, state, action, noise)
+
+    def tilt(self, step: Step, state: Array, action: Array) -> Array:
+        return _by_step(self.tables.tilt, step, state, action)
 
 
 @np.errstate(all="ignore")

@@ -1,11 +1,12 @@
 """Backward induction, and the policy that is greedy on its tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from optgap.contracts.game import Array
+from optgap.contracts.utility import certainty_equivalent
 from optgap.errors import InputError
 from optgap.grid.method import Method
 from optgap.grid.quadrature import Lattice
@@ -27,17 +28,35 @@ class Tables:
         return self.method.grid.add_values(self.values[step], state, np.zeros(len(state)))
 
     def action_value(self, step: int, state: Array, action: Array, noise: Array | None = None) -> Array:
-        """E[reward + next value]. With each path's own `noise` it is an unbiased estimate of that."""
+        """The certainty equivalent of reward + next value. Each path's own `noise` takes the lattice's bias away."""
         if noise is None:
             return self._backed_up(step, state.T, action.T, *self._lattice(step).at_step(step))
+        return self._through(step, state, action, noise, self._lattice(step).for_scoring)
+
+    def beyond_lattice(self, step: int, state: Array, action: Array, noise: Array) -> Array:
+        """What the noise's far tails add to `action_value`. A large risk aversion gives them weight."""
         lattice = self._lattice(step).for_scoring
+        return np.subtract(*(self._through(step, state, action, noise, each) for each in (lattice.wider(), lattice)))
+
+    def _through(self, step: int, state: Array, action: Array, noise: Array, lattice: Lattice) -> Array:
         parts = _slices(len(state), _ROWS_A_CALL // lattice.size)
         return np.concatenate(
             [self._backed_up(step, state[p].T, action[p].T, *lattice.through(noise[p])) for p in parts]
         )
 
     def expected_reward(self, step: int, state: Array, action: Array) -> Array:
-        return self._backed_up(step, state.T, action.T, *self._lattice(step).at_step(step), self.values[-1])
+        nodes, weights = self._lattice(step).at_step(step)
+        parts = self._sums(step, state.T, action.T, nodes, self.values[-1])
+        return np.concatenate([weights[:, 0] @ rewards for rewards in parts])
+
+    def tilt(self, step: int, state: Array, action: Array) -> Array:
+        """The noise's mean under the weights exp(−γ(reward + next value))."""
+        nodes, weights = self._lattice(step).for_scoring.at_step(step)
+        means = []
+        for sums in self._sums(step, state.T, action.T, nodes, self.values[step + 1]):
+            tilted = weights * np.exp(self.game.risk_aversion * (sums.min(axis=0) - sums))
+            means.append((nodes[:, :, 0] @ (tilted / tilted.sum(axis=0) - weights)).T)
+        return np.concatenate(means)
 
     def greedy(self, step: int, state: Array) -> tuple[Array, Array]:
         """The best actions on the next step's table, and their values."""
@@ -57,20 +76,19 @@ class Tables:
     def _lattice(self, step: int) -> Lattice:
         return self.method.last_lattice if step == self.game.steps - 1 else self.method.lattice
 
-    def _backed_up(
-        self, step: int, states: Array, actions: Array, nodes: Array, weights: Array, table: Array | None = None
-    ) -> Array:
+    def _backed_up(self, step: int, states: Array, actions: Array, nodes: Array, weights: Array) -> Array:
         """For each column of `states` and `actions`. Nodes and weights have a last axis for those, or one of 1."""
-        table = self.values[step + 1] if table is None else table
-        count = len(weights)
-        found = np.empty(states.shape[1])
-        for part in _slices(len(found), _ROWS_A_CALL // count):
-            shape = (count, len(found[part]))
+        parts = self._sums(step, states, actions, nodes, self.values[step + 1])
+        return np.concatenate([certainty_equivalent(sums, weights, self.game.risk_aversion) for sums in parts])
+
+    def _sums(self, step: int, states: Array, actions: Array, nodes: Array, table: Array) -> Iterator[Array]:
+        """The reward plus the `table`'s value of the next state, as (nodes, some columns) arrays."""
+        count = nodes.shape[1]
+        for part in _slices(states.shape[1], _ROWS_A_CALL // count):
+            shape = (count, states[:, part].shape[1])
             inputs = (_rows(each, shape) for each in (states[:, None, part], actions[:, None, part], nodes))
             outcome = self.game.step(step, *inputs)
-            sums = self.method.grid.add_values(table, outcome.state, outcome.reward).reshape(shape)
-            found[part] = weights[:, 0] @ sums if weights.shape[1] == 1 else np.einsum("np,np->p", weights, sums)
-        return found
+            yield self.method.grid.add_values(table, outcome.state, outcome.reward).reshape(shape)
 
 
 def induct(game: Offer, method: Method, advance: Callable[[int], None]) -> Tables:

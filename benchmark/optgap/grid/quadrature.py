@@ -81,6 +81,12 @@ class Lattice:
         counts = np.where(np.array(self.counts) > 1, np.ceil(2 * _WIDEST_IN_SCORING / self._spacings), 1)
         return Lattice(tuple(counts.astype(int).tolist()), (_WIDEST_IN_SCORING,) * len(counts))
 
+    def wider(self) -> Lattice:
+        """The same nodes, and half as many again in the tails."""
+        added = np.array(self.counts) // 4
+        half_widths = self.half_widths + added * self._spacings
+        return Lattice(tuple((self.counts + 2 * added).tolist()), tuple(half_widths.tolist()))
+
     @property
     def _spacings(self) -> Array:
         return 2 * np.array(self.half_widths) / self.counts

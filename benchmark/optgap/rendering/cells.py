@@ -27,6 +27,8 @@ RIGHT_ALIGNED = (
 )
 VERSUS = "vs rule"
 STEPS = "train + validate"
+_RUNS_AWAY = "its regret is at least this: rare paths run away beyond the action limit, and none may be drawn"
+_RARE_PATHS = "its regret is at least this: its certainty equivalent rests on rare paths, and too few were drawn"
 _OFTEN_CLIPPED = 0.05
 _MOSTLY_VALIDATION = 10  # times the training steps
 _MOST_LEADERS = 3
@@ -56,10 +58,12 @@ def _either(counts: list[int]) -> str:
 
 
 def facts(table: Table) -> str:
-    """The optimum, the best payoff known where that is not it, and the floor."""
+    """The objective if it is no mean, the optimum, the best payoff known where that is not it, and the floor."""
     game = table.game
     best = table.best_known
     parts = []
+    if game.risk_aversion:
+        parts.append(f"payoffs are certainty equivalents at a risk aversion of {game.risk_aversion:g}")
     if game.optimum is not None:
         parts.append(f"optimum {'at most ' if best else ''}{number(game.optimum, 6)}")
         if game.resolution is not None:
@@ -159,7 +163,7 @@ def notes(board: Board, table: Table, row: Row) -> list[str]:
     if record["validation_transitions"] > _MOSTLY_VALIDATION * record["transitions"]:
         found.append("it learned mostly from validation, whose steps are outside the budget")
     if record["regret_is_bound"]:
-        found.append("its regret is at least this: rare paths run away beyond the action limit, and none may be drawn")
+        found.append(_RUNS_AWAY if row.game.runs_away else _RARE_PATHS)
     if record["beats_optimum"]:
         and_resolution = "" if row.game.resolution is None else " and the resolution"
         found.append(f"its regret is negative beyond its noise{and_resolution}, so the scenario's optimum is wrong")

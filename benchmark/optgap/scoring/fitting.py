@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from optgap.contracts.game import Array
 from optgap.contracts.observation import Policy
+from optgap.contracts.utility import certainty_equivalent
 from optgap.errors import PolicyError
 from optgap.plugins import Controller, Scenario
 from optgap.simulation.ledger import TRAINING, VALIDATE, VALIDATION_ENV, Ledger
@@ -60,11 +62,11 @@ def with_ledger(result: Result, ledger: Ledger) -> Result:
 def curves_in(ledger: Ledger) -> dict[str, Array]:
     """What the learner logged, and the exact `regret` at each point: of its best round, or over its episodes."""
     regrets: dict[int, float] = {}
-    for kind, summary in (("episode_regret", np.mean), ("round_regret", np.min)):
-        values = defaultdict(list)
+    for kind, summary in (("episode_regret", _over_episodes), ("round_regret", _of_best_round)):
+        notes = defaultdict(list)
         for note in ledger.notes(kind):
-            values[note["transitions"]].append(note["value"])
-        regrets |= {transitions: summary(each) for transitions, each in values.items()}
+            notes[note["transitions"]].append(note)
+        regrets |= {transitions: summary(each) for transitions, each in notes.items()}
     curves = defaultdict(list)
     for note in ledger.notes("curve"):
         name = "logged_regret" if note["name"] == "regret" else note["name"]
@@ -72,3 +74,12 @@ def curves_in(ledger: Ledger) -> dict[str, Array]:
     for point in sorted(regrets.items()):
         curves["regret"].append(point)
     return {name: np.array(points, float) for name, points in curves.items()}
+
+
+def _over_episodes(notes: list[dict[str, Any]]) -> float:
+    payoffs = -np.array([note["value"] for note in notes])
+    return -float(certainty_equivalent(payoffs, np.full(len(notes), 1 / len(notes)), notes[0]["risk_aversion"]))
+
+
+def _of_best_round(notes: list[dict[str, Any]]) -> float:
+    return min(note["value"] for note in notes)

@@ -80,6 +80,7 @@ def referee_of(game: Offer, split: str, paths: int) -> Referee:
         reference=game.best_rule or "",
         fingerprint=Fingerprint(game.steps, list(game.fields), game.actions.described(), answers.extreme),
         resolution=game.solution.resolution if game.solution else None,
+        risk_aversion=game.risk_aversion,
         runs_away=_runs_away(game, answers.idle_spread, best),
     )
     return Referee(sample, facts, reference_path, of_idle if first_paths is sample else None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from optgap.contracts.game import Array, Step
 from optgap.contracts.tracks import Grant, allows, needs
+from optgap.contracts.utility import utility
 from optgap.errors import InputError
 from optgap.simulation.offer import Offer, Rule
 from optgap.simulation.scaling import Scaling
@@ -125,6 +126,8 @@ class Episodes:
         outcome = self.game.step(clock, state, action, self.noise(envs))
         if self._other_reward:
             return outcome.state, self._other_reward(clock, state, action)
+        if self.game.risk_aversion and not self._reward_name:
+            return outcome.state, utility(outcome.reward, self.game.risk_aversion)
         return outcome.state, outcome.realised if self._reward_name else outcome.reward
 
     def charge(self, steps: int) -> None:

@@ -38,13 +38,16 @@ class Solution:
     lookahead: Callable[[Step, Array, Array], tuple[Array, Array]]
     shortfall: Callable[[Step, Array, Array, Array], Array]
     """From (step, state, action, noise) to V(x) − E[r + V(x')], or an unbiased estimate of it."""
+    tilt: Callable[[Step, Array, Array], Array]
+    is_anchored: bool
+    """Whether the first step's loss counts from the optimum, and not from the value of the start."""
 
     def loss(self, step: int, state: Array, action: Array, noise: Array) -> Array:
         """A step's share of the path's loss, which is the optimum, if there is one, less the path's payoff."""
         return self.anchored(step, state, self.shortfall(step, state, action, noise))
 
     def anchored(self, step: int, state: Array, shortfall: Array) -> Array:
-        if step == 0 and self.kind in ("numerical", "approximate"):
+        if step == 0 and self.is_anchored:
             return shortfall + (self.optimum or 0.0) - self.value(0, state)
         return shortfall
 
@@ -61,6 +64,7 @@ class Offer:
     source: Game
     steps: int
     noises: int
+    risk_aversion: float
     fields: tuple[str, ...]
     actions: ActionSpace
     observation: Callable[[Step, Array], Array]
@@ -109,6 +113,7 @@ def offer_of(game: Game) -> Offer:
         source=game,
         steps=int(game.steps),
         noises=game.noises,
+        risk_aversion=float(game.risk_aversion),
         fields=("time", *game.fields),
         # The typical size is the nominal model's, since the true one's would give away how it differs.
         actions=ActionSpace(*game.bounds, game.model.action_scale),
@@ -131,7 +136,8 @@ def _solution_of(game: Game) -> Solution | None:
             return game.value(step, state) - game.action_value(step, state, action, noise)
         return loss(step, state, action)
 
-    functions = (game.value, game.lookahead, shortfall)
+    is_anchored = game.optimum is None or game.resolution is not None or game.risk_aversion > 0
+    functions = (game.value, game.lookahead, shortfall, game.tilt, is_anchored)
     if game.optimum is None:
         return Solution("approximate", None, None, *functions)
     if game.resolution is not None:

@@ -6,7 +6,8 @@ With a value function V, a step's loss is V(x) − E[r + V(x') | x, action]. A p
 
 for any policy and any V. Where V is exact, V(start) is the optimum and the sum is the path's regret. Where it is
 approximate, V(start) is taken off the loss, and without one the loss is minus the reward. So a path's payoff is
-always the optimum, if one is known, less its loss.
+always the optimum, if one is known, less its loss. Under a risk aversion the same holds of each
+path's contribution to the certainty equivalent.
 """
 
 import hashlib
@@ -21,7 +22,9 @@ from optgap import limits
 from optgap.compiling import kernel
 from optgap.contracts.game import Array
 from optgap.contracts.observation import Observation, Policy, reset
+from optgap.contracts.utility import contributions
 from optgap.errors import DivergedError
+from optgap.simulation.compounding import Compounding
 from optgap.simulation.offer import Move, Offer
 from optgap.simulation.sample import Batch, Sample
 from optgap.simulation.seeding import seed_globals
@@ -80,6 +83,8 @@ def score(
     """Play the sample batch by batch. By default the payoff has the least variance that the game allows."""
     batches = list(sample.batches())
     scores = [play(game, policy, batch, seed, oracle, move or game.best_move, watchers) for batch in batches]
+    if game.risk_aversion and game.solution and move is None:
+        scores = [_compounded(game, policy, *pair, seed, oracle) for pair in zip(batches, scores, strict=True)]
     per_path = {}
     for name in scores[0].per_path:
         figures = np.concatenate([each.per_path[name] for each in scores])
@@ -89,9 +94,18 @@ def score(
             per_path[name] = figures
         elif name in ("loss", "realised"):
             raise DivergedError(f"the policy diverges: a path's {name} overflowed")
+    if game.risk_aversion:
+        per_path["loss"] = -contributions(-per_path["loss"], sample.weights, game.risk_aversion)
     digests = [each.noise_digest for each, batch in zip(scores, batches, strict=True) if batch.stress is None]
     noise_digest = hashlib.sha256("".join(digests).encode()).hexdigest()[:16]
     return Score(per_path, np.sum([each.profile for each in scores], axis=0), noise_digest)
+
+
+def _compounded(game: Offer, policy: Policy, batch: Batch, plain: Score, seed: int, oracle: bool) -> Score:
+    """The loss is that of a second play, on tilted noise. All else stays that of the plain one."""
+    assert game.solution
+    tilted = play(game, policy, batch, seed, oracle, Compounding(game, game.solution, game.optimum or 0.0).move)
+    return Score(plain.per_path | {"loss": tilted.per_path["loss"]}, tilted.profile, plain.noise_digest)
 
 
 def play(

@@ -63,6 +63,8 @@ class Simulator:
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The next state and the reward. Each path is charged one step of the budget, and its gradient is free.
 
+        Under a risk aversion too, the reward is the plain profit.
+
         Args:
             step: the step's index.
             state: (paths, states).

@@ -40,6 +40,7 @@ class Task:
         access: the track.
         steps: an episode's number of steps.
         horizon: its length, in the units of `time`.
+        risk_aversion: γ. Above 0 the payoff is a certainty equivalent, and an environment's reward the step's utility.
         fields: the names of an observation's columns, with `time` first.
         observation_space, action_space: Gymnasium boxes, in the game's own units.
         observation_centre, observation_scale, action_scale: finite typical figures, to normalise by.
@@ -56,6 +57,7 @@ class Task:
         self.budget = self._ledger.terms.budget
         self.steps = game.steps
         self.horizon = game.source.horizon
+        self.risk_aversion = game.risk_aversion
         self.fields = game.fields
         self.observation_space = observation_space(game)
         self.action_space = game.actions.for_gymnasium(scaled=False)
@@ -173,7 +175,7 @@ class Task:
         return Observation(matrix, self.fields, np.rint(matrix[:, 0] / self.horizon * self.steps).astype(int))
 
     def validate(self, policy: Policy) -> float:
-        """The `policy`'s mean payoff on the validation paths, which are the same in each of the 200 rounds allowed.
+        """The `policy`'s payoff on the validation paths, which are the same in each of the 200 rounds allowed.
 
         A round takes a quarter of the budget, but at least one episode and at most 250,000 steps.
         """

@@ -9,8 +9,10 @@ from optgap import limits
 from optgap.contracts.game import Array, Step
 from optgap.contracts.observation import Policy
 from optgap.contracts.tracks import Grant, allows
+from optgap.contracts.utility import contributions
 from optgap.errors import DivergedError
 from optgap.hashing import digest
+from optgap.simulation.compounding import Compounding
 from optgap.simulation.episodes import Episodes
 from optgap.simulation.ledger import ROUNDS, VALIDATE, VALIDATION_ENV, Ledger
 from optgap.simulation.noise import path_noise
@@ -46,7 +48,7 @@ def validate(game: Offer, policy: Policy, access: str, seed: int, ledger: Ledger
         if not len(opening.actions):  # the game has not moved yet, so the fault is the policy's own
             raise
         return -np.inf
-    payoff = float(scored.per_path["realised"].mean())
+    payoff = float(contributions(scored.per_path["realised"], sample.weights, game.risk_aversion).mean())
     ledger.note("round", payoff=payoff, opening=digest([opening.actions.tobytes()]))
     if game.optimum is not None:
         ledger.note("round_regret", value=float(scored.per_path["loss"].mean()))
@@ -74,6 +76,8 @@ def _move(game: Offer, access: str) -> Move:
     From `nominal` up the estimate has less noise: it takes off a control variate, what the same noise would have
     brought the nominal model beyond its expectation. That has mean zero however wrong the model is.
     """
+    if game.risk_aversion:
+        return _untilted_move(game)
     model = game.model
     known = model.solution if allows(access, Grant.MODEL) else None
     loss_of = _regret_of(game)
@@ -93,6 +97,13 @@ def _move(game: Offer, access: str) -> Move:
         return next_state, reward, loss_of(step, state, action, noise) if loss_of else -reward, action
 
     return with_true_value if known and model is game else with_rewards
+
+
+def _untilted_move(game: Offer) -> Move:
+    """Under a risk aversion. The learner gets the rewards themselves, so its noise must be the plain one."""
+    if game.solution is None:
+        return game.plain_move
+    return Compounding(game, game.solution, game.optimum or 0.0, is_tilted=False).move
 
 
 def _regret_of(game: Offer) -> Callable[[int, Array, Array, Array], Array] | None:
@@ -118,6 +129,7 @@ class ValidationEpisodes(Episodes):
         self._draws = list(path_noise("validation", self._next_path, 1, self.game.noises, self.game.steps + 1))[::-1]
         self._next_path = (self._next_path + 1) % self._paths
         self._regret = 0.0
+        self._move = _untilted_move(self.game) if self.game.risk_aversion else self.game.best_move
         super().restart()
 
     def noise(self, envs: Array | None = None) -> Array:
@@ -130,8 +142,8 @@ class ValidationEpisodes(Episodes):
     def transition(self, clock: Step, state: Array, action: Array, envs: Array | None) -> tuple[Array, Array]:
         noise = self._draws[-1]
         outcome = super().transition(clock, state, action, envs)
-        if regret_of := _regret_of(self.game):
-            self._regret += regret_of(int(clock), state, action, noise).item()
+        if self.game.optimum is not None:
+            self._regret += self._move(int(clock), state, action, noise)[2].item()
             if not self._draws:
-                self._ledger.note("episode_regret", value=self._regret)
+                self._ledger.note("episode_regret", value=self._regret, risk_aversion=self.game.risk_aversion)
         return outcome

@@ -70,6 +70,7 @@ class PathValues:
     weights: (paths,), which sum to 1. The first `plain` paths are plain, and any others stressed.
     is_regret: whether the true mean is known to be positive, and so to vary between seeds by factors.
     is_bound: whether paths too rare to be drawn may add any amount to the mean.
+    is_skewed: whether a few paths are known to carry much of the mean, also in a plain sample.
     """
 
     values: Array
@@ -77,6 +78,7 @@ class PathValues:
     plain: int
     is_regret: bool = False
     is_bound: bool = False
+    is_skewed: bool = False
 
     @cached_property
     def by_seed(self) -> Array:
@@ -103,7 +105,7 @@ class PathValues:
 
     def less(self, other: PathValues) -> PathValues:
         """The difference path by path, of the means over the seeds."""
-        return PathValues((self.by_path - other.by_path)[None], self.weights, self.plain)
+        return PathValues((self.by_path - other.by_path)[None], self.weights, self.plain, is_skewed=self.is_skewed)
 
 
 def student(count: float, alpha: float) -> float:
@@ -157,7 +159,7 @@ def path_margin(figures: PathValues, alpha: float) -> Margin:
     degrees = variance**2 / sum(each**2 / (len(part) - 1) for each, part in zip(variances, strata, strict=True))
     factor = student(degrees + 1, alpha)
     half = factor * size * math.sqrt(variance)
-    if not figures.is_stressed:
+    if not (figures.is_stressed or figures.is_skewed):
         return Margin(half, half)
     skewness = sum(float(part @ (part * part)) for part in strata) / variance**1.5
     widened = half * (1 + min(_MOST_SKEW_WIDENING, abs(skewness) * (2 * factor**2 + 1) / (6 * factor)))
@@ -193,7 +195,7 @@ def change(after: PathValues, before: PathValues, may_be_rare: bool) -> Interval
     is allowed the largest difference seen, and not a whole rare loss, which both would suffer alike.
     """
     seeds = min(len(after.values), len(before.values))
-    differences = PathValues(after.values[:seeds] - before.values[:seeds], after.weights, after.plain)
+    differences = replace(after, values=after.values[:seeds] - before.values[:seeds], is_regret=False)
     rare_loss = 0.0 if may_be_rare else None
     rare = Margin(*(allowance(sign * differences.by_path, rare_loss, ALPHA) for sign in (-1, 1)))
     rare += after.unseen + -before.unseen

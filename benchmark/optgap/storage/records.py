@@ -113,6 +113,7 @@ class GameFacts:
     """Whether paths too rare to be drawn may leave any policy's control, and so hold most of its regret."""
     resolution: Finite | None = None
     """How far a numerical optimum may be from the true one."""
+    risk_aversion: Finite = 0.0
 
     @property
     def moderate_answers(self) -> list[float]:

@@ -73,6 +73,8 @@ class Neural(optgap.Controller):
             return "it acts on the filter's estimate of the state, so it has no field to drop"
         if absent := [field for field in self.drop if field not in ("time", *scenario.game.fields)]:
             return f"the game has no field {absent[0]!r} to drop; it has {', '.join(scenario.game.fields)}"
+        if scenario.game.risk_aversion and "lookahead" in self.needs:
+            return "it adds a value function to its rewards, which does not heed a risk aversion"
         return missing(scenario.game.model, *self.needs)
 
     def load(self, task: optgap.Task) -> optgap.Policy:

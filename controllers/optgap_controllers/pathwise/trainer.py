@@ -52,14 +52,17 @@ def _payoff(policy: Policy, task: optgap.Task, episodes: int) -> torch.Tensor:
     state = simulator.start(noises[0])
     policy.reset(episodes)
     rewards = []
-    has_value = task.model.gives("value")
+    has_value = task.model.gives("value") and not task.risk_aversion  # noise of mean zero is then a risk too
     for step, noise in enumerate(noises[1:]):
         action = policy.act(step, simulator.observe(step, state))
         if has_value:
             rewards.append(-_control_variate(task, step, state, action, noise.numpy()))
         state, reward = simulator.step(step, state, action, noise)
         rewards.append(reward)
-    return torch.stack(rewards).sum(dim=0) @ weights
+    payoffs = torch.stack(rewards).sum(dim=0)
+    if task.risk_aversion:  # the certainty equivalent's gradient is the mean gradient under these weights
+        weights = (weights.log() - task.risk_aversion * payoffs.detach()).softmax(dim=0)
+    return payoffs @ weights
 
 
 def _control_variate(

@@ -6,6 +6,7 @@ import numpy as np
 
 from optgap.contracts.game import Array, Step
 from optgap.contracts.observation import Observation, Policy
+from optgap.contracts.utility import certainty_equivalent
 from optgap.diagnostics.trials.findings import Finding, run_trials
 from optgap.loading.transport import Parcel
 from optgap.running.inside.entering import entered
@@ -19,6 +20,7 @@ from optgap.simulation.rollout import score
 from optgap.simulation.sample import plain_sample
 from optgap.simulation.seeding import globals_untouched, seed_globals
 from optgap.statistics.intervals import PathValues, disagree, is_surely_negative
+from optgap.statistics.risk import earns_otherwise
 
 _SIMULATED_STEPS = 4_000_000
 _SEARCHED_STEPS = 40_000  # where each action of the optimal policy takes a search
@@ -159,7 +161,7 @@ class _Trial:
         self.is_unstable = grows_exponentially(probe(self.offer).idle_spread)
         for name, policy in self._policies().items():
             figures = score(self.offer, policy, self.sample, oracle=True, move=self.offer.plain_move).per_path
-            summed = self.summed_rewards[name] = -figures["loss"]
+            summed = self.summed_rewards[name] = figures["realised"] if self.game.risk_aversion else -figures["loss"]
             if self._disagree(figures["realised"], summed):
                 objective = figures["realised"].mean()
                 return f"under {name} they sum to {summed.mean():.6g}, but the objective is {objective:.6g}"
@@ -171,14 +173,15 @@ class _Trial:
             figures = score(self.offer, policy, self.sample, oracle=True).per_path
             claimed = (game.optimum or 0.0) - figures["loss"]
             earned = self.summed_rewards.get(name, figures["realised"])
-            if self._disagree(earned, claimed):
+            if earns_otherwise(self._on_paths(earned), self._on_paths(claimed), game.risk_aversion):
+                payoff = certainty_equivalent(earned, self.sample.weights, game.risk_aversion)
                 return (
-                    f"{name} earns {earned.mean():.6g}, but the optimum less its regret is {claimed.mean():.6g}; "
+                    f"{name} earns {payoff:.6g}, but the optimum less its regret is {claimed.mean():.6g}; "
                     "mend the optimum, value or lookahead"
                 )
             if game.resolution is not None and is_surely_negative(self._on_paths(figures["loss"]), game.resolution):
                 return f"{name} beats the optimum by more than its resolution; solve with more nodes or a wider box"
-            if game.optimum is None or game.resolution is not None:
+            if game.optimum is None or game.resolution is not None or game.risk_aversion:
                 continue
             rounding = _ROUNDING * (abs(earned).mean() + abs(game.optimum))
             if figures["loss"].min() < -rounding:

@@ -1,0 +1,1 @@
+"""A risk-averse market maker. See docs/games/avellaneda-stoikov.md."""

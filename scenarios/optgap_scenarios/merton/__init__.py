@@ -1,0 +1,1 @@
+"""Merton's problem under a proportional cost. See docs/games/merton.md."""
