@@ -15,7 +15,10 @@ from support import ROOT, command
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "leaderboards/README.md"]
 BLOCK = re.compile(r"^```(python|toml|sh|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[+-]?\d+)?")
-LEARNERS = {"docs/recipes.md": ["sb3", "my-ppo", "tianshou", "fitted-q"], "docs/plugins.md": ["backprop", "reinforce"]}
+LEARNERS = {
+    "docs/recipes.md": ["sb3", "my-ppo", "tianshou", "pfhedge", "fitted-q"],
+    "docs/plugins.md": ["backprop", "reinforce"],
+}
 
 
 def name_of(page):

@@ -8,13 +8,15 @@ import optgap
 from optgap.simulation.noise import path_noise
 from optgap.simulation.policies import on_state
 from optgap.statistics.intervals import PathValues, disagree
-from support import PRESETS, coarse, plain, plain_figures, scenario
+from support import PRESETS, coarse, exact, plain, plain_figures, scenario
+
+RISK_NEUTRAL = [name for name in PRESETS if name not in exact.RECURSIONS]  # test_risk.py has the others
 
 
 @pytest.mark.parametrize(
     "spec",
     [
-        *map(coarse, PRESETS),
+        *map(coarse, RISK_NEUTRAL),
         "broker-full-xi100:steps=60,resilience=2,running_penalty=0.01,max_speed=20,horizon=0.5",
         "execution-transient:steps=60,cost_shift=2",
         "portfolio:steps=20,assets=20,max_trade=0.005",
@@ -29,7 +31,9 @@ def test_scores_equal_those_of_a_plain_loop_with_explicit_cash(spec):
         assert scored[name] == pytest.approx(figures, rel=1e-8, abs=1e-8), name
 
 
-@pytest.mark.parametrize("spec", [*map(coarse, PRESETS), "broker-impact-uncertain:steps=50,resilience=5,impact=0.01"])
+@pytest.mark.parametrize(
+    "spec", [*map(coarse, RISK_NEUTRAL), "broker-impact-uncertain:steps=50,resilience=5,impact=0.01"]
+)
 def test_the_low_variance_payoff_agrees_with_the_realised_one(spec):
     game = scenario(spec).game
     for policy in (on_state(game.analytic), plain.case(spec)[2]):

@@ -126,7 +126,7 @@ CONTROLLERS = built_in("controller", "optgap_controllers")
 
 
 def coarse(name):
-    return f"{name}:steps={300 if name == 'market-making' else 50}"
+    return f"{name}:steps={ {'market-making': 300, 'option-hedging': 5}.get(name, 50) }"
 
 
 def plain_figures(game, policy, split, paths, oracle=False):

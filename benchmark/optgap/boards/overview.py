@@ -29,6 +29,7 @@ class Line:
     low: float
     high: float
     beats_heuristic: int
+    is_bound: bool
 
 
 @dataclass(frozen=True)
@@ -99,4 +100,4 @@ def _line(name: str, access: str, rows: dict[Table, Row], regrets: dict[Table, f
     ]
     share, low, high = np.exp(np.average(np.log(np.maximum(shares, LEAST_SHARE)), axis=0, weights=weights)).tolist()
     wins = sum(bool(table.beats_heuristic[row]) for table, row in rows.items())
-    return Line(name, access, share, low, high, wins)
+    return Line(name, access, share, low, high, wins, any(row.loss.is_bound for row in rows.values()))

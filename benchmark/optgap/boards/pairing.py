@@ -1,13 +1,16 @@
 """Two rows on the same paths."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
-from optgap.boards.row import Row
+from optgap.boards.row import WORST_SHARE, Row
 from optgap.boards.sameness import game_difference
-from optgap.statistics import intervals
+from optgap.statistics import intervals, risk
 from optgap.statistics.intervals import ALPHA, Interval, PathValues
 
 PLAIN_PATHS_NOTE = "compared on the plain paths that they share, since they have no stressed paths in common"
+
+type Measure = Literal["payoff", "sd", "cvar"]
 
 
 def mismatch(first: Row, second: Row) -> str | None:
@@ -52,13 +55,27 @@ class Pair:
         return -intervals.difference(self.first, self.second, None if self.rare_loss is None else 0.0)
 
 
-def paired(first: Row, second: Row) -> Pair:
-    """For rows without a mismatch."""
+def paired(first: Row, second: Row, by: Measure = "payoff") -> Pair:
+    """For rows without a mismatch. By a risk, a loss is the deviation, or minus the mean of the worst payoffs."""
+    if by != "payoff":
+        return _pair(first, second, [_risk_as_loss(row, by) for row in (first, second)], 0.0)
     losses = [first.loss, second.loss]
     if first.game.resolution is not None:  # two grids give two optima, and a loss counts from its own
         losses[1] = replace(
             second.loss, values=second.loss.values + (first.game.optimum or 0) - (second.game.optimum or 0)
         )
+    return _pair(first, second, losses, max(first.game.resolution or 0.0, second.game.resolution or 0.0))
+
+
+def _risk_as_loss(row: Row, by: Measure) -> PathValues:
+    realised = replace(row.figures("realised"), is_bound=row.game.runs_away)
+    if by == "sd":
+        return risk.deviation_by_path(realised)
+    worst = risk.mean_of_worst_by_path(realised, WORST_SHARE)
+    return replace(worst, values=-worst.values)
+
+
+def _pair(first: Row, second: Row, losses: list[PathValues], resolution: float) -> Pair:
     sizes = [row.rare_loss for row in (first, second) if row.rare_loss is not None]
     ours, theirs = (loss.weights for loss in losses)
     on_plain_paths = len(ours) != len(theirs) or abs(ours - theirs).max() > 1e-4 * ours.max()
@@ -68,5 +85,4 @@ def paired(first: Row, second: Row) -> Pair:
     ours, theirs = (loss.values for loss in losses)
     have_like_seeds = len(ours) == len(theirs) or 1 in (len(ours), len(theirs))
     is_identical = have_like_seeds and intervals.same_figures(ours, theirs, min(first.rounding, second.rounding))
-    resolution = max(first.game.resolution or 0.0, second.game.resolution or 0.0)
     return Pair(losses[0], losses[1], max(sizes, default=None), bool(on_plain_paths), is_identical, resolution)

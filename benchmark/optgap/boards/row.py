@@ -192,7 +192,7 @@ class Row:
             "regret_is_bound": self.loss.is_bound,
             "beats_optimum": optimum is not None
             and intervals.is_surely_negative(self.loss, self.rounding + loss.resolution),
-            "realised_disagrees": risk.earns_otherwise(realised, payoff, self.game.risk_aversion),
+            "realised_disagrees": risk.earns_otherwise(realised, payoff, anchor, self.game.risk_aversion),
         }
 
     @property

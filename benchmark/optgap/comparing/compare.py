@@ -5,7 +5,7 @@ from typing import Any
 
 from optgap.boards.board import Board
 from optgap.boards.naming import Name, controller_names, latest
-from optgap.boards.pairing import mismatch
+from optgap.boards.pairing import Measure, mismatch
 from optgap.boards.row import Row
 from optgap.boards.table import Table
 from optgap.comparing.verdicts import UNDECIDED, Verdict, verdict
@@ -27,11 +27,11 @@ class Comparison:
         return "\n".join(map(printable, self.lines))
 
     def add(self, scenario: str, found: Verdict, **more: Any) -> None:
-        gain = found.gain
+        difference = found.difference
         self.lines += found.lines()
         self.records.append(
             {"scenario": scenario, "first": found.first, "second": found.second}
-            | {"difference": gain.mean, "low": gain.low, "high": gain.high, "verdict": found.words}
+            | {"difference": difference.mean, "low": difference.low, "high": difference.high, "verdict": found.words}
             | {"advice": found.advice if found.words == UNDECIDED else "", "notes": "; ".join(found.remarks)}
             | more
         )
@@ -50,7 +50,7 @@ class Comparison:
         return count
 
 
-def compare_controllers(board: Board, typed: list[str]) -> Comparison:
+def compare_controllers(board: Board, typed: list[str], by: Measure = "payoff") -> Comparison:
     """Two controllers on each scenario that has both; with none named, each track's best against the rest."""
     names = controller_names(board.rows, typed)
     if len(names) not in (0, 2):
@@ -64,7 +64,7 @@ def compare_controllers(board: Board, typed: list[str]) -> Comparison:
             comparison.lines.append(f"{table.scenario} ({table.paths:,} paths)" if has_twin else table.scenario)
         for first, second in pairs:
             older = [f"{table.name(row)} {OLDER_VERSION}" for row in (first, second) if row in board.older_versions]
-            _compare(comparison, table, first, second, remarks + older)
+            _compare(comparison, table, first, second, remarks + older, by)
     if not comparison.lines:
         raise InputError(_why_nothing(board, names))
     comparison.passed = comparison.add_footer() > 0
@@ -83,14 +83,14 @@ def _best_with_rest(table: Table) -> list[tuple[Row, Row]]:
     return [(ranking.rows[0], row) for ranking in table.rankings.values() for row in ranking.rows[1:]]
 
 
-def _compare(comparison: Comparison, table: Table, first: Row, second: Row, remarks: list[str]) -> None:
+def _compare(comparison: Comparison, table: Table, first: Row, second: Row, remarks: list[str], by: Measure) -> None:
     if unfinished := next((row for row in (first, second) if not row.ok), None):
         why = f"{table.name(unfinished)} is {unfinished.status}: {unfinished.reason}"
         comparison.add_unfinished(table.scenario, table.name(first), table.name(second), unfinished.status, why)
         return
     if problem := mismatch(first, second):
         raise InputError(f"can't compare on {table.scenario}: {problem}")
-    found = verdict(table, first, second)
+    found = verdict(table, first, second, by)
     found.remarks.extend(remarks)
     comparison.add(table.scenario, found)
 

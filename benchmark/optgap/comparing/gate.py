@@ -2,7 +2,7 @@
 
 from optgap.boards.board import Board
 from optgap.boards.naming import controller_names
-from optgap.boards.pairing import mismatch, paired
+from optgap.boards.pairing import Measure, mismatch, paired
 from optgap.boards.row import Row
 from optgap.comparing.compare import OLDER_VERSION, Comparison
 from optgap.comparing.verdicts import Verdict, advice, protocol_remarks
@@ -15,7 +15,9 @@ _NEW = "this board"
 _OLD = "the baseline"
 
 
-def compare_boards(board: Board, baseline: Board, typed: list[str], margin: float | None) -> Comparison:
+def compare_boards(
+    board: Board, baseline: Board, typed: list[str], margin: float | None, by: Measure = "payoff"
+) -> Comparison:
     """The gate passes only if every row does, so its intervals need no correction for their number."""
     names = controller_names(board.rows + baseline.rows, typed)
     new, old = (
@@ -32,7 +34,7 @@ def compare_boards(board: Board, baseline: Board, typed: list[str], margin: floa
         row = new.get(identity)
         before = old.get(identity)
         if row and before and row.ok and before.ok:
-            _compare(comparison, name, row, before, margin, is_older=row in board.older_versions)
+            _compare(comparison, name, row, before, margin, by, is_older=row in board.older_versions)
         else:
             _note_unpaired(comparison, name, either, row, before)
     if unlisted := len(old.keys() - listed.keys()):
@@ -71,14 +73,16 @@ def _differs(row: Row, before: Row, setting: str) -> bool:
     return getattr(row.plan, setting) != getattr(before.plan, setting)
 
 
-def _compare(comparison: Comparison, name: str, row: Row, before: Row, margin: float | None, is_older: bool) -> None:
+def _compare(
+    comparison: Comparison, name: str, row: Row, before: Row, margin: float | None, by: Measure, is_older: bool
+) -> None:
     if problem := mismatch(row, before):
         raise InputError(f"can't compare {row.plan.scenario} / {name} with the baseline: {problem}")
-    pair = paired(row, before)
+    pair = paired(row, before, by)
     has_paired_seeds = row.plan.seeded and before.plan.seeded
     gain = pair.improvement(has_paired_seeds)
     seeds = (min if has_paired_seeds else max)(row.plan.seeds, before.plan.seeds)
-    remarks = protocol_remarks(pair, row, before)
+    remarks = protocol_remarks(pair, row, before, by)
     if has_paired_seeds and row.plan.seeds != before.plan.seeds:
         remarks.append(f"paired on the first {counted(seeds, 'seed')}, which both have")
     faults = []
@@ -88,7 +92,7 @@ def _compare(comparison: Comparison, name: str, row: Row, before: Row, margin: f
         faults.append(row.rerun_remark)
     if margin is not None and gain.low < -margin:
         faults.append(_past_margin(gain, margin, advice(gain, -margin, seeds, row.plan.paths)))
-    found = Verdict(_NEW, _OLD, gain, advice(gain, 0.0, seeds, row.plan.paths), remarks + faults)
+    found = Verdict(_NEW, _OLD, gain, advice(gain, 0.0, seeds, row.plan.paths), remarks + faults, by)
     comparison.add(row.plan.scenario, found, controller=name, passed=not faults)
 
 

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 from optgap import limits
-from optgap.boards.pairing import PLAIN_PATHS_NOTE, Pair, paired
+from optgap.boards.pairing import PLAIN_PATHS_NOTE, Measure, Pair, paired
 from optgap.boards.row import Row
 from optgap.boards.table import Table
 from optgap.notation import interval, number
@@ -13,17 +13,24 @@ from optgap.statistics.intervals import ALPHA, Interval, student
 
 IDENTICAL = "identical"
 UNDECIDED = "undecided"
+_MEASURES = {"payoff": "payoff", "sd": "realised_sd", "cvar": "realised_cvar"}
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`gain` is the first's payoff less the second's. `remarks` say what a reader should know of it."""
+    """`gain` is how much better the first is than the second, `by` that measure. `remarks` are for the reader."""
 
     first: str
     second: str
     gain: Interval
     advice: str
     remarks: list[str]
+    by: Measure = "payoff"
+
+    @property
+    def difference(self) -> Interval:
+        """The first's figure less the second's. The lower deviation is the better one."""
+        return -self.gain if self.by == "sd" else self.gain
 
     @property
     def words(self) -> str:
@@ -35,32 +42,34 @@ class Verdict:
 
     @property
     def bounds(self) -> str:
-        return interval(self.gain.low, self.gain.high, open_ends=math.isfinite(self.gain.paths.above))
+        return interval(self.difference.low, self.difference.high, open_ends=math.isfinite(self.gain.paths.above))
 
     def lines(self) -> list[str]:
         bounds = self.bounds or "(one path gives no interval)"
         return [
-            f"  payoff of {self.first} minus {self.second}: {number(self.gain.mean)} {bounds}",
+            f"  {_MEASURES[self.by]} of {self.first} minus {self.second}: {number(self.difference.mean)} {bounds}",
             f"    {self.words}; {self.advice}" if self.words == UNDECIDED else f"    {self.words}",
             *(f"    {remark}" for remark in self.remarks),
         ]
 
 
-def verdict(table: Table, first: Row, second: Row) -> Verdict:
+def verdict(table: Table, first: Row, second: Row, by: Measure = "payoff") -> Verdict:
     """For two finished rows without a mismatch. The interval is 95% for this pair alone."""
-    pair = paired(first, second)
+    pair = paired(first, second, by)
     gain = pair.advantage()
-    remarks = protocol_remarks(pair, first, second)
+    remarks = protocol_remarks(pair, first, second, by)
     if first.plan.access != second.plan.access:
         remarks.append(f"their access differs: {first.plan.access} and {second.plan.access}")
-    elif why := _why_ranks_differ(table, first, second, gain):
+    elif by == "payoff" and (why := _why_ranks_differ(table, first, second, gain)):
         remarks.append(why)
     seeds = max(first.plan.seeds, second.plan.seeds)
-    return Verdict(table.name(first), table.name(second), gain, advice(gain, 0.0, seeds, table.paths), remarks)
+    return Verdict(table.name(first), table.name(second), gain, advice(gain, 0.0, seeds, table.paths), remarks, by)
 
 
-def protocol_remarks(pair: Pair, first: Row, second: Row) -> list[str]:
+def protocol_remarks(pair: Pair, first: Row, second: Row, by: Measure) -> list[str]:
     remarks = [PLAIN_PATHS_NOTE] if pair.on_plain_paths else []
+    if first.game.risk_aversion and by == "payoff":
+        remarks.append(f"payoffs are certainty equivalents at a risk aversion of {first.game.risk_aversion:g}")
     if not pair.is_identical and (pair.first.is_bound or pair.second.is_bound):
         remarks.append("a regret here is only a lower bound, so such a row can't be shown to be the better one")
     if not pair.is_identical and (first.this_seed_only or second.this_seed_only):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from optgap.contracts.game import Array
 from optgap.contracts.observation import Observation, Policy, reset
+from optgap.contracts.utility import certainty_equivalent
 from optgap.simulation.noise import sequence
 from optgap.simulation.offer import Offer, Outcome
 
@@ -59,6 +60,10 @@ class CriticTrial:
         def shared_noise() -> Array:
             return np.tile(self._noise(states * rollouts), (len(offsets), 1))
 
+        def over_rollouts(payoffs: Array) -> Array:
+            chances = np.full(rollouts, 1 / rollouts)
+            return certainty_equivalent(payoffs.reshape(-1, rollouts).T, chances, self.game.risk_aversion)
+
         branches = np.tile(np.repeat(state, rollouts, axis=0), (len(offsets), 1))
         push = np.repeat(offsets, states * rollouts)[:, None] * self.game.actions.scale
         branches, returns, _ = self._advance(first, branches, shared_noise(), push)
@@ -70,8 +75,8 @@ class CriticTrial:
             "offset": np.repeat(offsets, states),
             "state": np.tile(np.arange(states), len(offsets)),
             "value": np.tile(self._value(first, state), len(offsets)),
-            "backup": backup.reshape(-1, rollouts).mean(axis=1),
-            "return": returns.reshape(-1, rollouts).mean(axis=1),
+            "backup": over_rollouts(backup),
+            "return": over_rollouts(returns),
         }
 
     def _noise(self, paths: int) -> Array:

@@ -71,7 +71,7 @@ def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], No
     visited = _Visits(policy)
     for step, noise in enumerate(draws):
         action, best = policy.greedy(step, state)
-        residuals = best - policy.value(step, state)
+        residuals = _residuals(policy, step, state, best)
         residual += abs(residuals - residuals.mean()).mean()
         residual_outside += (abs(residuals) * visited.see(state, action)).mean()
         loss = (judge.value(step, state) if step else typical) - judge.action_value(step, state, action, noise)
@@ -85,6 +85,15 @@ def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], No
         advance(paths)
     payoffs = contributions(payoffs, np.full(paths, 1 / paths), game.risk_aversion)
     return _Play(payoffs, residual, residual_outside, abs(tails), visited)
+
+
+def _residuals(tables: Tables, step: int, state: Array, best: Array) -> Array:
+    """A table misses nothing at its own nodes, where a state at a bound stays. So such a state is tried nearby."""
+    nearby = tables.method.grid.off_nodes(state, np.random.default_rng(step))
+    best = best.copy()
+    if (moved := (nearby != state).any(axis=1)).any():
+        best[moved] = tables.greedy(step, nearby[moved])[1]
+    return best - tables.value(step, nearby)
 
 
 class _Visits:

@@ -27,7 +27,9 @@ def cache_file(game: Game, method: Method) -> Path | None:
         return None
     values = [f"{name} {np.asarray(value).tolist()}" for name, value in attributes]
     grid = method.grid
-    box = repr([grid.low.tolist(), grid.high.tolist(), grid.nodes, grid.whole])
+    box = repr(
+        [grid.low.tolist(), grid.high.tolist(), grid.nodes, grid.whole, method.lattice, method.paths(game.steps)]
+    )
     name = digest([package_digest(OPTGAP), np.__version__, type(game).__qualname__, box, *values])
     return Path(folder, f"{name}.solution") if (folder := lasting_cache(package)) else None
 

@@ -44,6 +44,14 @@ class Grid:
         margin = _ROUNDING * (self.high - self.low + abs(self.high))
         return (state < self.low - margin) | (state > self.high + margin)
 
+    def off_nodes(self, state: Array, random: np.random.Generator) -> Array:
+        """Each state that is on a node moves into a cell beside it, unless it is whole."""
+        spacing = (self.high - self.low) / (np.array(self.nodes) - 1)
+        place = (state - self.low) / np.where(spacing > 0, spacing, 1)
+        is_on_node = (abs(place - place.round()) < _ROUNDING) & ~np.array(self.whole)
+        moved = random.uniform(*np.clip([state - spacing, state + spacing], self.low, self.high))
+        return np.where(is_on_node, moved, state)
+
     def table(self, values: Array) -> Array:
         """The values at `points`, with one more node beyond each end, on the parabola through the last three."""
         table = np.pad(values.reshape(self.nodes), 1)

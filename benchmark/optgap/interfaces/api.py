@@ -107,6 +107,7 @@ def compare(
     scenarios: Sequence[str] = (),
     baseline: Results | str | Path | None = None,
     margin: float | None = None,
+    by: str = "payoff",
     split: str | None = None,
 ) -> pd.DataFrame:
     """Do what `optgap compare` does.
@@ -117,6 +118,7 @@ def compare(
         scenarios: compare on these alone.
         baseline: compare row by row with this folder or these `Results`, for any number of `controllers`.
         margin: with a baseline, the loss of payoff that a row may have. The column `passed` says which stay within it.
+        by: "payoff"; or "sd" or "cvar", to compare `realised_sd` or `realised_cvar` in its place.
         split: "test" or "tune".
 
     Returns:
@@ -124,7 +126,7 @@ def compare(
         `high`, the `verdict`, `advice` on what would decide it, and `notes`.
     """
     before = None if baseline is None else _source(baseline)
-    found = commands.comparison(_source(results), as_list(controllers), as_list(scenarios), before, margin, split)
+    found = commands.comparison(_source(results), as_list(controllers), as_list(scenarios), before, margin, split, by)
     usual = ["scenario", "first", "second", "difference", "low", "high", "verdict", "advice", "notes"]
     return pd.DataFrame(found.records, columns=list(dict.fromkeys([*usual, *found.records[0]])))
 

@@ -118,13 +118,14 @@ def compare(
     scenario: Annotated[Texts, _option("NAME", "Only these.", "-s", "--scenario")] = None,
     baseline: Annotated[Path | None, _option("DIR", "Compare row by row with this folder.")] = None,
     margin: Annotated[Text, _option("X", "Exit 1 if a payoff may have fallen by more.")] = None,
+    by: Annotated[str, _option("payoff|sd|cvar", "Compare the payoff, or a risk of the realised one.")] = "payoff",
     split: Split = None,
 ) -> None:
     """Say whether one controller really beats another, or one board another."""
     from optgap.interfaces.commands import comparison, folder_source
 
     before = folder_source(baseline) if baseline else None
-    found = comparison(folder_source(directory), controller or [], scenario or [], before, margin, split)
+    found = comparison(folder_source(directory), controller or [], scenario or [], before, margin, split, by)
     print(found)
     raise typer.Exit(0 if found.passed else _FAILED)
 

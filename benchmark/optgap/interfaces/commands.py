@@ -6,6 +6,7 @@ from pathlib import Path
 from optgap.boards.board import Board, board_of
 from optgap.boards.currency import folder_rows
 from optgap.boards.naming import chosen, scenario_names
+from optgap.boards.pairing import Measure
 from optgap.boards.row import Row
 from optgap.comparing.compare import Comparison, compare_controllers
 from optgap.comparing.gate import compare_boards
@@ -37,16 +38,18 @@ def comparison(
     baseline: Source | None,
     margin: float | str | None,
     split: str | None,
+    by: str,
 ) -> Comparison:
+    measure = convert(by, Measure, "by")
     board = board_from(source, split)
     if baseline is None:
         if margin is not None:
             raise InputError("--margin needs --baseline, the folder to compare with")
-        return compare_controllers(chosen(board, scenarios), list(controllers))
+        return compare_controllers(chosen(board, scenarios), list(controllers), measure)
     before = board_from(baseline, board.split)
     wanted = scenario_names(before.rows, scenarios)
     tolerated = convert(margin, NonNegative | None, "margin")
-    return compare_boards(chosen(board, wanted), chosen(before, wanted), list(controllers), tolerated)
+    return compare_boards(chosen(board, wanted), chosen(before, wanted), list(controllers), tolerated, measure)
 
 
 def merged(sources: list[Source], out: Path | None, with_files: bool, warn: Callable[[str], None]) -> list[Row]:

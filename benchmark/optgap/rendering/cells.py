@@ -224,8 +224,9 @@ def group_heading(across: Overview, group: Group) -> str:
 def group_cells(across: Overview, group: Group) -> list[dict[str, str]]:
     rows = []
     for line in group.lines:
-        row = {"controller": line.controller, "access": line.access, "relative regret": number(line.share, 2)}
-        row["95% interval"] = interval(line.low, line.high, 2)
+        share = ("at least " if line.is_bound else "") + number(line.share, 2)
+        row = {"controller": line.controller, "access": line.access, "relative regret": share}
+        row["95% interval"] = interval(line.low, line.high, 2, line.is_bound)
         if across.reference == HEURISTIC:
             row["beats the rule on"] = f"{line.beats_heuristic} of {len(group.tables)}"
         rows.append(row)

@@ -213,9 +213,9 @@ def is_surely_negative(figures: PathValues, rounding: float) -> bool:
     return any(each.mean + path_margin(each, _SELDOM_BY_CHANCE).above < -rounding for each in seeds)
 
 
-def disagree(realised: PathValues, payoff: PathValues) -> bool:
+def disagree(realised: PathValues, payoff: PathValues, optimum: float = 0.0) -> bool:
     """Whether two estimates of one mean differ by more than noise would once in a million times."""
     gap = realised.less(payoff)
     margin = path_margin(gap, _NEVER_BY_CHANCE)
-    rounding = 1e-7 * float(abs(realised.values).mean() + abs(payoff.values).mean())
+    rounding = 1e-7 * float(abs(realised.values).mean() + abs(payoff.values).mean() + abs(optimum))
     return abs(gap.mean) > max(margin.below, margin.above) + rounding

@@ -49,13 +49,15 @@ def rests_on_rare_paths(parts: PathValues, risk_aversion: float) -> bool:
     return _COCHRAN * (spread + 3) ** 2 * spread > parts.plain
 
 
-def earns_otherwise(realised: PathValues, payoff: PathValues, risk_aversion: float) -> bool:
+def earns_otherwise(realised: PathValues, payoff: PathValues, optimum: float, risk_aversion: float) -> bool:
     """Whether the rewards contradict the payoff. They can't where their certainty equivalent rests on a few paths."""
     by_seed = [contributions(each, realised.weights, risk_aversion) for each in realised.values]
     parts = replace(realised, values=np.array(by_seed))
     if _spread_of_weights(parts, risk_aversion) > _EVEN_WEIGHTS:
         return False
-    return not any(rests_on_rare_paths(each, risk_aversion) for each in (parts, payoff)) and disagree(parts, payoff)
+    if any(rests_on_rare_paths(each, risk_aversion) for each in (parts, payoff)):
+        return False
+    return disagree(parts, payoff, optimum)
 
 
 def _spread_of_weights(parts: PathValues, risk_aversion: float) -> float:

@@ -173,7 +173,9 @@ class _Trial:
             figures = score(self.offer, policy, self.sample, oracle=True).per_path
             claimed = (game.optimum or 0.0) - figures["loss"]
             earned = self.summed_rewards.get(name, figures["realised"])
-            if earns_otherwise(self._on_paths(earned), self._on_paths(claimed), game.risk_aversion):
+            if earns_otherwise(
+                self._on_paths(earned), self._on_paths(claimed), game.optimum or 0.0, game.risk_aversion
+            ):
                 payoff = certainty_equivalent(earned, self.sample.weights, game.risk_aversion)
                 return (
                     f"{name} earns {payoff:.6g}, but the optimum less its regret is {claimed.mean():.6g}; "

@@ -16,6 +16,7 @@ _MOST_CURVE_POINTS = 48
 _MOST_CURVE_SEEDS = 20
 _TIME_PARTS = 10
 _MOST_STATE_PARTS = 8
+_PROFIT_SHARES = [percent / 100 for percent in (1, 2, 5, *range(10, 100, 10), 95, 98, 99)]
 _REFERENCE_COLOUR = "currentColor"
 
 type Record = dict[str, Any]
@@ -62,7 +63,7 @@ def scenario_figures(table: Table, series: dict[Row, Series]) -> list[Figure]:
     if table.game.optimum is not None:
         losing = {row: each for row, each in rows.items() if row.loss.mean > row.rounding}
         figures += [_by_time(losing), _by_state(losing)]
-    return [figure for figure in (*figures, *_sample_paths(table, rows)) if figure.records]
+    return [figure for figure in (*figures, _profits(rows), *_sample_paths(table, rows)) if figure.records]
 
 
 def _intervals(table: Table, rows: dict[Row, Series]) -> Figure:
@@ -174,6 +175,19 @@ def _by_state(rows: dict[Row, Series]) -> Figure:
         charts.shares("state", max(map(len, labels), default=0)),
         records,
         "no regret, or no such record",
+    )
+
+
+def _profits(rows: dict[Row, Series]) -> Figure:
+    records = []
+    for row, series in rows.items():
+        profits = np.quantile(row.figures("realised").without_stress().values, _PROFIT_SHARES)
+        zeros = [0] * len(profits)
+        records.append(record(series, x=rounded(profits), y=_PROFIT_SHARES, seed=zeros, marked=zeros))
+    caption = "The share of the plain paths, over all seeds, whose realised payoff is at most this, from 1% to 99%."
+    caption += " Further right is more profit, and a steeper line is less risk."
+    return Figure(
+        "profit", "How is its profit spread?", caption, charts.curves("realised payoff", "share of paths"), records
     )
 
 
