@@ -31,7 +31,7 @@ def plain(values: Array) -> PathValues:
 
 
 def regret_interval(losses: Array, aversion: float) -> intervals.Interval:
-    """As a row's, but not widened by the solver's resolution."""
+    """As a row's, before the solver's resolution widens it."""
     parts = replace(plain(-contributions(-losses, WEIGHTS, aversion)), is_skewed=True)
     return intervals.mean_interval(replace(parts, is_bound=risk.rests_on_rare_paths(parts, aversion)))
 
@@ -53,12 +53,12 @@ def study(name: str) -> None:
         losses = np.concatenate([play(game, policy, each, 0, False, move).per_path["loss"] for each in pool.batches()])
         profits[label] = score(game, policy, pool, move=game.plain_move).per_path["realised"]
         found = [regret_interval(losses[paths], aversion) for paths in samples]
-        rounding = 1e-9 * abs(game.optimum)
-        coverage = np.mean([each.low - rounding <= truth <= each.high + rounding for each in found])
+        misses = np.array([max(each.low - truth, truth - each.high) for each in found]) - 1e-9 * abs(game.optimum)
+        coverage = f"{np.mean(misses <= (game.solution.resolution or 0)):.2f} | {np.mean(misses <= 0):.2f}"
         bounds = np.mean([each.high == np.inf for each in found])
         from_rewards = [certainty_equivalent(profits[label][paths], WEIGHTS, aversion) for paths in samples]
         narrower = np.std(from_rewards) / np.std([each.mean for each in found])
-        print(f"| `{name}` | {label} | {truth:.4g} | {coverage:.2f} | {bounds:.2f} | {narrower:.3g}× |", flush=True)
+        print(f"| `{name}` | {label} | {truth:.4g} | {coverage} | {bounds:.2f} | {narrower:.3g}× |", flush=True)
     for by, parts_of in RISKS.items():
         coverages = []
         for first, second in itertools.combinations(profits.values(), 2):

@@ -54,7 +54,7 @@ def hedging(o, rule=None, wobble=0.0):
 
 
 def merton(o, rule=None, wobble=0.0):
-    aversion, weights = o.relative_risk_aversion - 1, np.linspace(0, 1, 501)
+    aversion, weights = o.relative_risk_aversion - 1, np.linspace(0, 1, 2001)
     growth = np.exp((o.drift - o.volatility**2 / 2) / 12 + o.volatility / 12**0.5 * NOISE)
     wealth = 1 + weights[:, None] * (growth - 1)
     factors = np.ones_like(weights)

@@ -17,7 +17,7 @@ from optgap.simulation.compounding import Compounding
 from optgap.simulation.noise import path_noise
 
 _STANDARD_ERRORS = 4.0
-_COARSE_LOSSES = 2.0
+_SAFETY = 2.0
 _FLOOR = 1e-5  # of the values' size: the lattices leave out the noise's far tails
 _MOST_OUTSIDE = 0.02  # of the steps played
 
@@ -29,12 +29,14 @@ class _Play:
     payoffs: an unbiased estimate on each path.
     residual: the mean deviation of the residuals at a step, summed over the steps.
     residual_outside: their mean size beyond the box, summed likewise.
+    residual_nearby: their mean change from states that are on a node to the cells beside it, summed likewise.
     tails: what noise beyond the lattices would take from the payoff.
     """
 
     payoffs: Array
     residual: float
     residual_outside: float
+    residual_nearby: float
     tails: float
     visited: _Visits
 
@@ -48,10 +50,10 @@ def optimum_and_resolution(fine: Tables, coarse: Tables, advance: Callable[[int]
     convergence = min(1, played.residual / rival.residual) if rival.residual else 1
     resolution = (
         _STANDARD_ERRORS * played.payoffs.std(ddof=1) / np.sqrt(paths)
-        + _COARSE_LOSSES * abs(played.payoffs.mean() - rival.payoffs.mean())
+        + _SAFETY * abs(played.payoffs.mean() - rival.payoffs.mean())
         + played.residual * convergence**2
         + played.residual_outside
-        + _COARSE_LOSSES * played.tails
+        + _SAFETY * (played.residual_nearby + played.tails)
         + _FLOOR * abs(played.payoffs).mean()
     )
     if not np.isfinite(resolution):
@@ -67,11 +69,13 @@ def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], No
     typical = judge.value(0, state).mean()
     compounding = Compounding(game, judge, typical)
     payoffs = np.full(paths, typical)
-    residual = residual_outside = tails = 0.0
+    residual = residual_outside = residual_nearby = tails = 0.0
     visited = _Visits(policy)
     for step, noise in enumerate(draws):
         action, best = policy.greedy(step, state)
-        residuals = _residuals(policy, step, state, best)
+        residuals = best - policy.value(step, state)
+        if step and policy is judge:
+            residual_nearby += _change_off_nodes(policy, step, state, residuals)
         residual += abs(residuals - residuals.mean()).mean()
         residual_outside += (abs(residuals) * visited.see(state, action)).mean()
         loss = (judge.value(step, state) if step else typical) - judge.action_value(step, state, action, noise)
@@ -84,16 +88,17 @@ def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], No
         state = outcome.state
         advance(paths)
     payoffs = contributions(payoffs, np.full(paths, 1 / paths), game.risk_aversion)
-    return _Play(payoffs, residual, residual_outside, abs(tails), visited)
+    return _Play(payoffs, residual, residual_outside, residual_nearby, abs(tails), visited)
 
 
-def _residuals(tables: Tables, step: int, state: Array, best: Array) -> Array:
-    """A table misses nothing at its own nodes, where a state at a bound stays. So such a state is tried nearby."""
+def _change_off_nodes(tables: Tables, step: int, state: Array, residuals: Array) -> float:
+    """A table that is too low beside a node holds its policy on that node, where it misses nothing."""
     nearby = tables.method.grid.off_nodes(state, np.random.default_rng(step))
-    best = best.copy()
-    if (moved := (nearby != state).any(axis=1)).any():
-        best[moved] = tables.greedy(step, nearby[moved])[1]
-    return best - tables.value(step, nearby)
+    moved = (nearby != state).any(axis=1)
+    if not moved.any():
+        return 0.0
+    others = tables.greedy(step, nearby[moved])[1] - tables.value(step, nearby[moved])
+    return float(np.maximum(others - residuals[moved], 0).sum() / len(state))
 
 
 class _Visits:

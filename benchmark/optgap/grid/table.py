@@ -15,6 +15,7 @@ from optgap.contracts.game import Array
 
 _FAST = {"fastmath": {"contract"}, "error_model": "numpy"}
 _ROUNDING = 1e-9
+_ON_NODE = 0.005  # of a cell
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Grid:
         """Each state that is on a node moves into a cell beside it, unless it is whole."""
         spacing = (self.high - self.low) / (np.array(self.nodes) - 1)
         place = (state - self.low) / np.where(spacing > 0, spacing, 1)
-        is_on_node = (abs(place - place.round()) < _ROUNDING) & ~np.array(self.whole)
+        is_on_node = (abs(place - place.round()) < _ON_NODE) & ~np.array(self.whole)
         moved = random.uniform(*np.clip([state - spacing, state + spacing], self.low, self.high))
         return np.where(is_on_node, moved, state)
 
