@@ -1,14 +1,15 @@
 """How often the intervals hold the truth under a risk aversion, and by a risk: the tables of docs/risk.md."""
 
+import copy
 import itertools
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+import optgap
 from optgap.contracts.game import Array
-from optgap.contracts.utility import certainty_equivalent, contributions
+from optgap.contracts.utility import certainty_equivalent, contributions, utility
 from optgap.simulation.compounding import Compounding
 from optgap.simulation.offer import offer_of
 from optgap.simulation.rollout import play, score
@@ -32,8 +33,7 @@ def plain(values: Array) -> PathValues:
 
 def regret_interval(losses: Array, aversion: float) -> intervals.Interval:
     """As a row's, before the solver's resolution widens it."""
-    parts = replace(plain(-contributions(-losses, WEIGHTS, aversion)), is_skewed=True)
-    return intervals.mean_interval(replace(parts, is_bound=risk.rests_on_rare_paths(parts, aversion)))
+    return intervals.mean_interval(risk.bounded_if_rare(plain(-contributions(-losses, WEIGHTS, aversion)), aversion))
 
 
 def study(name: str) -> None:
@@ -53,7 +53,8 @@ def study(name: str) -> None:
         losses = np.concatenate([play(game, policy, each, 0, False, move).per_path["loss"] for each in pool.batches()])
         profits[label] = score(game, policy, pool, move=game.plain_move).per_path["realised"]
         found = [regret_interval(losses[paths], aversion) for paths in samples]
-        misses = np.array([max(each.low - truth, truth - each.high) for each in found]) - 1e-9 * abs(game.optimum)
+        lows = np.array([each.mean if each.high == np.inf else each.low for each in found])  # "at least" must hold too
+        misses = np.maximum(lows - truth, truth - np.array([each.high for each in found])) - 1e-9 * abs(game.optimum)
         coverage = f"{np.mean(misses <= (game.solution.resolution or 0)):.2f} | {np.mean(misses <= 0):.2f}"
         bounds = np.mean([each.high == np.inf for each in found])
         from_rewards = [certainty_equivalent(profits[label][paths], WEIGHTS, aversion) for paths in samples]
@@ -71,5 +72,25 @@ def study(name: str) -> None:
         print(f"| `{name}` | by {by} | {min(coverages):.2f} to {max(coverages):.2f} |", flush=True)
 
 
+def best_for_the_steps_utility(name: str) -> None:
+    """The regret of the policy that is best for the sum of an environment's rewards."""
+    solved = scenario(name).game
+    plain_game = solved.model
+    summed = copy.copy(plain_game)
+    summed.risk_aversion = 0.0
+
+    def step(*inputs: Array) -> tuple[Array, Array]:
+        state, reward = plain_game.step(*inputs)
+        return state, utility(reward, plain_game.risk_aversion)
+
+    summed.step = step
+    grid = solved.tables.method.grid
+    best = optgap.solve(summed, grid.low, grid.high, grid.nodes)
+    row = optgap.evaluate(lambda obs: best.optimal(obs.step, np.asarray(obs)[:, 1:]), name, split="tune").rows.iloc[0]
+    print(f"| `{name}` | by the step's utility | {row.regret:.2g} [{row.regret_low:.2g}, {row.regret_high:.2g}] |")
+
+
+for name in ("option-hedging", "merton"):
+    best_for_the_steps_utility(name)
 for name in exact.RECURSIONS:
     study(name)

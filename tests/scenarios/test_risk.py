@@ -7,8 +7,8 @@ import pytest
 from scipy import optimize
 
 import optgap
-from support import as_scenario, cli, exact, scenario
-from support.small_games import FromZero
+from support import as_scenario, cli, exact, plugin, rows, scenario
+from support.small_games import Bet
 
 SHORT_HEDGE = "option-hedging:steps=5"
 SHORT_MERTON = "merton:steps=12"
@@ -23,18 +23,6 @@ def less_work(monkeypatch):
 
 def row_of(policy, game, paths=2000):
     return optgap.evaluate(policy, game, paths).rows.iloc[0]
-
-
-class Bet(FromZero):
-    """A stake a earns 1 + ε a unit, so a step is worth a − γa²/2."""
-
-    steps, fields, action_low, action_high = 4, ("x",), 0.0, 2.0
-
-    def __init__(self, risk_aversion, unit=1.0):
-        self.risk_aversion, self.unit = risk_aversion, unit
-
-    def step(self, step, state, action, noise):
-        return state, self.unit * (action * (1 + noise))[:, 0]
 
 
 def stake(size):
@@ -56,7 +44,10 @@ def test_the_reference_figures(name, optimum, regrets):
     assert not game.model.gives("value")
     for rule, regret in regrets.items():
         row = row_of(rule, name)
-        assert abs(row.regret - regret) < 2 * (row.regret - row.regret_low), rule
+        if row.regret_is_bound:
+            assert 0.7 * regret < row.regret < regret
+        else:
+            assert abs(row.regret - regret) < 2 * (row.regret - row.regret_low), rule
         assert row.regret_is_bound == (name == "avellaneda-stoikov" and rule != "analytic")
         assert not (row.realised_disagrees or row.beats_optimum)
 
@@ -156,6 +147,27 @@ def test_a_bound_may_be_shown_to_be_worse_but_never_better():
     assert "at least" in str(board)
 
 
+def test_a_bound_holds_in_a_sample_with_one_very_bad_path():
+    assert optgap.evaluate("heuristic", "avellaneda-stoikov", 500, "tune").rows.regret.item() < 13.09
+
+
+def test_learners_heed_the_aversion():
+    """The best stake is 1/γ, and with no aversion it would be 2."""
+    learners = ["pathwise", "ppo-ffnn", "ppo-guided"]
+    source = """
+from support.small_games import Bet
+
+class Own(optgap.Scenario):
+    name = "own"
+    def build(self):
+        return optgap.solve(Bet(1.0), -1, 1, 3)
+"""
+    cli("run", "-s", "own", *(f"-c{name}" for name in learners), "--seeds", 1, "--budget", 2e5, *plugin(source))
+    found = rows()
+    assert found["ppo-guided"]["status"] == "n/a"
+    assert max(found[name]["regret"] for name in learners[:2]) < 0.5  # a stake of 0 or 2 loses 2
+
+
 def test_an_environments_reward_is_the_steps_utility_unless_it_is_realised():
     task = optgap.make_task(as_scenario(Bet(0.5)))
     rewards = []
@@ -186,11 +198,11 @@ def test_a_game_that_cannot_honour_an_aversion_is_refused():
 def test_comparing_by_a_risk():
     for size in (0.5, 1.5):
         optgap.evaluate(stake(size), as_scenario(Bet(0)), name=f"stake{size}", out="bets")
-    rows = optgap.load("bets").rows.set_index("controller")
+    board = optgap.load("bets").rows.set_index("controller")
     # A stake of 1 earns 4 + 2ε in all, and the worst 5% of ε average −2.063.
     for by, truth, better in (("sd", 2, "stake0.5"), ("cvar", 4 - 2 * 2.063, None)):
         found = optgap.compare("bets", ["stake1.5", "stake0.5"], by=by).iloc[0]
-        assert found.difference == pytest.approx(rows[f"realised_{by}"].diff().iloc[1] * -1)
+        assert found.difference == pytest.approx(board[f"realised_{by}"].diff().iloc[1] * -1)
         assert found.low < truth < found.high < found.low + 0.7
         assert better is None or found.verdict == f"{better} is better"
     assert "realised_sd of stake1.5 minus stake0.5" in cli("compare", "bets", "--by", "sd").stdout

@@ -72,3 +72,18 @@ class LostSales(FromZero):
             ahead = value[np.minimum(left[:, None] + due[:, None], 59)]
             value = np.einsum("xqda,d->xqa", ahead, chances).max(axis=2) - cost[:, None]
         return value[0, 0]
+
+
+class Bet(FromZero):
+    """A stake a earns 1 + ε a unit, so a step is worth a − γa²/2."""
+
+    steps, fields, action_low, action_high = 4, ("x",), 0.0, 2.0
+
+    def __init__(self, risk_aversion, unit=1.0):
+        self.risk_aversion, self.unit = risk_aversion, unit
+
+    def step(self, step, state, action, noise):
+        return state, self.unit * (action * (1 + noise))[:, 0]
+
+    def analytic(self, step, state):
+        return np.full_like(state, 0.1)

@@ -57,12 +57,18 @@ def family(table: Table) -> str:
 def reference_regrets(board: Board) -> tuple[str, dict[Table, float]]:
     """The rule of thumb's regret on each solved game, if all have it, and else the idle policy's where it is known."""
     solved = [table for table in board.tables if table.game.optimum is not None and table.rows[0].ok]
-    solved = [table for table in solved if not table.game.runs_away]  # a share of a lower bound says nothing
+    solved = [table for table in solved if not _has_bound_for_scale(table)]
     heuristics = {table: table.reference(HEURISTIC) for table in solved}
     regrets = {table: row.loss.mean for table, row in heuristics.items() if row and row.loss.mean > row.rounding}
     if solved and len(regrets) == len(solved):
         return HEURISTIC, regrets
     return "idle", {table: table.game.idle_loss or 0 for table in solved if "relative_regret" in table.rows[0].per_seed}
+
+
+def _has_bound_for_scale(table: Table) -> bool:
+    """A share of a lower bound says nothing."""
+    heuristic = table.reference(HEURISTIC)
+    return table.game.runs_away or (heuristic is not None and heuristic.loss.is_bound)
 
 
 def line_names(board: Board) -> dict[Row, str]:

@@ -114,10 +114,8 @@ class Row:
     @cached_property
     def loss(self) -> PathValues:
         """A path's payoff is the optimum, if one is known, less this."""
-        game = self.game
-        loss = self.figures("loss")
-        is_bound = game.runs_away or risk.rests_on_rare_paths(loss, game.risk_aversion)
-        return replace(loss, is_regret=game.optimum is not None, is_bound=is_bound, is_skewed=game.risk_aversion > 0)
+        loss = replace(self.figures("loss"), is_regret=self.game.optimum is not None, is_bound=self.game.runs_away)
+        return risk.bounded_if_rare(loss, self.game.risk_aversion)
 
     @property
     def payoff(self) -> float:
@@ -182,7 +180,7 @@ class Row:
         plain = intervals.mean_interval(realised)
         least = loss.low if optimum is None else max(loss.low, min(loss.mean, 0.0))  # no policy beats the optimum
         regret = {"regret_low": least, "regret_high": loss.high, "regret_median": median}
-        payoff = PathValues(anchor - self.loss.values, realised.weights, realised.plain)
+        payoff = PathValues(anchor - self.figures("loss").values, realised.weights, realised.plain)
         return ({} if optimum is None else regret) | {
             "payoff_low": anchor - loss.high + loss.resolution,  # a payoff owes nothing to the solver's optimum
             "payoff_high": anchor - (loss.low + loss.resolution if loss.resolution else least),

@@ -9,6 +9,8 @@ from optgap.contracts.utility import contributions
 from optgap.statistics.intervals import PathValues, disagree
 
 _COCHRAN = 25  # paths for each unit of squared skewness, for a normal interval to hold
+_CAPPED_SHARE = 0.02
+_LEAST_WEIGHT = 1e-12  # a smaller one is lost in rounding
 _EVEN_WEIGHTS = 0.5  # their squared coefficient of variation
 
 
@@ -47,6 +49,23 @@ def rests_on_rare_paths(parts: PathValues, risk_aversion: float) -> bool:
     """
     spread = _spread_of_weights(parts, risk_aversion)
     return _COCHRAN * (spread + 3) ** 2 * spread > parts.plain
+
+
+def bounded_if_rare(losses: PathValues, risk_aversion: float) -> PathValues:
+    """The losses as a board takes them. Where they rest on rare paths, they become a lower bound.
+
+    A sample that happens to hold such a path overstates the loss, so the heaviest weights are capped.
+    """
+    if not risk_aversion:
+        return losses
+    if not rests_on_rare_paths(losses, risk_aversion):
+        return replace(losses, is_skewed=True)
+    means = losses.by_seed[:, None]
+    weights = np.maximum(1 + risk_aversion * (losses.values - means), _LEAST_WEIGHT)
+    weights = np.minimum(weights, np.quantile(weights, 1 - _CAPPED_SHARE, axis=1, keepdims=True, method="lower"))
+    kept = (weights @ losses.weights)[:, None]
+    values = means + (np.log(kept) + weights / kept - 1) / risk_aversion
+    return replace(losses, values=values, is_skewed=True, is_bound=True)
 
 
 def earns_otherwise(realised: PathValues, payoff: PathValues, optimum: float, risk_aversion: float) -> bool:
