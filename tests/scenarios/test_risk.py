@@ -1,5 +1,6 @@
 """The games with a risk aversion against dense recursions of their own, and what follows their objective."""
 
+import inspect
 from decimal import Decimal
 
 import numpy as np
@@ -7,12 +8,20 @@ import pytest
 from scipy import optimize
 
 import optgap
-from support import as_scenario, cli, exact, plugin, rows, scenario
+from support import as_scenario, cli, exact, plugin, scenario
 from support.small_games import Bet
 
 SHORT_HEDGE = "option-hedging:steps=5"
 SHORT_MERTON = "merton:steps=12"
 SHORT_QUOTING = "avellaneda-stoikov:steps=30,intensity=20"
+SOLVED_BET = """
+import numpy as np
+
+class Own(optgap.Scenario):
+    name = "own"
+    def build(self):
+        return optgap.solve(Bet(1.0), -1, 1, 3)
+"""
 
 
 @pytest.fixture
@@ -154,18 +163,11 @@ def test_a_bound_holds_in_a_sample_with_one_very_bad_path():
 def test_learners_heed_the_aversion():
     """The best stake is 1/γ, and with no aversion it would be 2."""
     learners = ["pathwise", "ppo-ffnn", "ppo-guided"]
-    source = """
-from support.small_games import Bet
-
-class Own(optgap.Scenario):
-    name = "own"
-    def build(self):
-        return optgap.solve(Bet(1.0), -1, 1, 3)
-"""
+    source = "".join(map(inspect.getsource, (FromZero, Bet))) + SOLVED_BET
     cli("run", "-s", "own", *(f"-c{name}" for name in learners), "--seeds", 1, "--budget", 2e5, *plugin(source))
-    found = rows()
-    assert found["ppo-guided"]["status"] == "n/a"
-    assert max(found[name]["regret"] for name in learners[:2]) < 0.5  # a stake of 0 or 2 loses 2
+    found = optgap.load().rows.set_index("controller")
+    assert found.status["ppo-guided"] == "n/a"
+    assert found.regret[learners[:2]].max() < 0.5  # a stake of 0 or 2 loses 2
 
 
 def test_an_environments_reward_is_the_steps_utility_unless_it_is_realised():
