@@ -110,3 +110,12 @@ def test_tuning_returns_a_setting_that_it_tried():
         totals[key] = totals.get(key, 0) + trial["loss"]
     assert last["best"] == json.loads(min(totals, key=totals.get))
     assert min(trial["seed"] for trial in trials) == 1000
+
+
+def test_risk():
+    printed = command(sys.executable, ROOT / "studies/risk.py", "--fast").stdout
+    lines = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in printed.splitlines()]
+    regrets = {(game, rule): float(regret) for game, rule, regret, *others in lines if others}
+    assert len(regrets) == 12
+    assert regrets["avellaneda-stoikov", "heuristic"] == pytest.approx(13.09, abs=0.01)
+    assert regrets["option-hedging", "idle"] == pytest.approx(7.115, abs=0.002)

@@ -9,7 +9,7 @@ from scipy import optimize
 
 import optgap
 from support import as_scenario, cli, exact, plugin, scenario
-from support.small_games import Bet
+from support.small_games import Bet, FromZero
 
 SHORT_HEDGE = "option-hedging:steps=5"
 SHORT_MERTON = "merton:steps=12"
