@@ -20,7 +20,9 @@ import numpy as np
 class Own(optgap.Scenario):
     name = "own"
     def build(self):
-        return optgap.solve(Bet(1.0), -1, 1, 3)
+        game = Bet(1.0)
+        game.action_high = 6.0
+        return optgap.solve(game, -1, 1, 3)
 """
 
 
@@ -161,7 +163,7 @@ def test_a_bound_holds_in_a_sample_with_one_very_bad_path():
 
 
 def test_learners_heed_the_aversion():
-    """The best stake is 1/γ, and with no aversion it would be 2."""
+    """The best stake is 1/γ, and with no aversion it would be the largest."""
     learners = ["pathwise", "ppo-ffnn", "ppo-guided"]
     source = "".join(map(inspect.getsource, (FromZero, Bet))) + SOLVED_BET
     cli("run", "-s", "own", *(f"-c{name}" for name in learners), "--seeds", 1, "--budget", 2e5, *plugin(source))

@@ -14,7 +14,7 @@ class AvellanedaStoikov(optgap.Scenario):
     """Quote a bid and an ask with an exponential utility, in Avellaneda and Stoikov's own simulation."""
 
     name = "avellaneda-stoikov"
-    steps: optgap.Steps = 200
+    steps: Annotated[optgap.Steps, "the number of equal steps in the episode"] = 200
     volatility: Annotated[NonNegative, "the mid-price's, over the whole episode"] = 2.0
     intensity: Annotated[Positive, "the rate of fills on each side, at a depth of 0"] = 140.0
     decay: Annotated[Positive, "that rate falls as exp(−decay × depth)"] = 1.5
