@@ -160,6 +160,18 @@ def test_a_bound_may_be_shown_to_be_worse_but_never_better():
 
 def test_a_bound_holds_in_a_sample_with_one_very_bad_path():
     assert optgap.evaluate("heuristic", "avellaneda-stoikov", 500, "tune").rows.regret.item() < 13.09
+    cells = optgap.explain("heuristic", "avellaneda-stoikov", 500)
+    assert cells.regret_is_bound.all()
+    assert cells.regret.sum() < 13.09
+
+
+@pytest.mark.usefixtures("less_work")
+def test_a_payoff_of_minus_infinity_is_refused():
+    """E exp(γε²) is infinite from γ = 1/2."""
+    game = Bet(0.7)
+    game.step = lambda step, state, action, noise: (state, -((noise + action) ** 2)[:, 0])
+    with pytest.raises(optgap.InputError, match="lower the risk aversion"):
+        optgap.solve(game, -1, 1, 3)
 
 
 def test_learners_heed_the_aversion():
@@ -210,5 +222,8 @@ def test_comparing_by_a_risk():
         assert found.low < truth < found.high < found.low + 0.7
         assert better is None or found.verdict == f"{better} is better"
     assert "realised_sd of stake1.5 minus stake0.5" in cli("compare", "bets", "--by", "sd").stdout
+    few = optgap.merge([optgap.evaluate(stake(size), as_scenario(Bet(0)), 10, name=str(size)) for size in (1, 2)])
+    with pytest.raises(optgap.InputError, match="needs 200 paths"):
+        optgap.compare(few, by="cvar")
     with pytest.raises(optgap.InputError, match="by"):
         optgap.compare("bets", by="variance")

@@ -17,7 +17,8 @@ from optgap.boards.table import HEURISTIC, Table
 LEAST_SHARE = 1e-6
 METHOD = (
     "Each figure is a geometric mean over solved games, in which each family of games counts alike and a share "
-    "below 1e-6 counts as 1e-6. Only controllers that ran the same games are listed together."
+    "below 1e-6 counts as 1e-6. A game is left out if the regret to divide by is only a bound. "
+    "Only controllers that ran the same games are listed together."
 )
 
 

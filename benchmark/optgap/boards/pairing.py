@@ -5,10 +5,13 @@ from typing import Literal
 
 from optgap.boards.row import WORST_SHARE, Row
 from optgap.boards.sameness import game_difference
+from optgap.errors import InputError
 from optgap.statistics import intervals, risk
 from optgap.statistics.intervals import ALPHA, Interval, PathValues
 
 PLAIN_PATHS_NOTE = "compared on the plain paths that they share, since they have no stressed paths in common"
+
+_FEWEST_PATHS = {"sd": 50, "cvar": 200}  # with fewer, the sample can't show the error of its own risk
 
 type Measure = Literal["payoff", "sd", "cvar"]
 
@@ -68,6 +71,10 @@ def paired(first: Row, second: Row, by: Measure = "payoff") -> Pair:
 
 
 def _risk_as_loss(row: Row, by: Measure) -> PathValues:
+    if row.plan.paths < _FEWEST_PATHS[by]:
+        raise InputError(
+            f"comparing by {by} needs {_FEWEST_PATHS[by]} paths or more, and {row.plan.scenario} has {row.plan.paths}"
+        )
     realised = replace(row.figures("realised"), is_bound=row.game.runs_away)
     if by == "sd":
         return risk.deviation_by_path(realised)

@@ -104,7 +104,7 @@ def advice(gain: Interval, threshold: float, seeds: int, paths: int) -> str:
         each.below if gain.mean > threshold else each.above for each in (gain.seeds, gain.paths, gain.rare)
     )
     if by_rare == math.inf:
-        return "no number of paths would decide it"
+        return "the row that seems better has only a bound on its regret, which can't decide it"
     if by_seeds > by_paths + by_rare:
         allowed = math.sqrt(max(0.0, max(0.0, distance - by_rare) ** 2 - by_paths**2))
         if enough := _seeds_needed(by_seeds, seeds, allowed):

@@ -12,6 +12,8 @@ from optgap.errors import InputError
 from optgap.simulation.offer import Offer
 from optgap.simulation.rollout import Transition, score
 from optgap.simulation.sample import draw_sample
+from optgap.statistics.intervals import PathValues
+from optgap.statistics.risk import bounded_if_rare
 
 _MOST_VISITS = 400_000
 _CELLS = {1: 41, 2: 25}  # along each field, by the number of fields
@@ -33,7 +35,8 @@ def policy_map(game: Offer, policy: Policy, split: str, paths: int, oracle: bool
         )
     sample = draw_sample(game, split, paths)
     visits = _Visits(game, stride=1 + len(sample.weights) * game.steps // _MOST_VISITS)
-    regret = score(game, policy, sample, oracle=oracle, watchers=[visits]).per_path["loss"] @ sample.weights
+    losses = score(game, policy, sample, oracle=oracle, watchers=[visits]).per_path["loss"]
+    regret = bounded_if_rare(PathValues(losses[None], sample.weights, paths), game.risk_aversion)
     observed, weight, action, best, lost = map(np.concatenate, visits.columns.values())
 
     # Where the action is a new holding, no trade is the action that equals the old one.
@@ -58,7 +61,9 @@ def policy_map(game: Offer, policy: Policy, split: str, paths: int, oracle: bool
     table["regret_share"] = (
         sums.regret_share / sums.regret_share.sum() if sums.regret_share.any() else table.visit_share
     )
-    table["regret"] = regret * table.regret_share
+    table["regret"] = regret.mean * table.regret_share
+    if game.risk_aversion:
+        table = table.assign(risk_aversion=game.risk_aversion, regret_is_bound=regret.is_bound)
     return table
 
 

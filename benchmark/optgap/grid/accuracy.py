@@ -44,6 +44,8 @@ class _Play:
 def optimum_and_resolution(fine: Tables, coarse: Tables, advance: Callable[[int], None]) -> tuple[float, float]:
     paths = fine.method.paths(fine.game.steps)
     played = _play(fine, fine, paths, advance)
+    if fine.game.risk_aversion * played.tails > 1:
+        raise InputError("the payoff rests on the noise's far tails, and may be −∞; lower the risk aversion")
     played.visited.require_within_box()
     rival = _play(coarse, fine, paths, advance)
     # The policy loses about the square of what its table misses, once more nodes are seen to make that small.

@@ -108,8 +108,12 @@ def _tip(field: str, title: str) -> Spec:
     return {"field": field, "type": "quantitative", "title": title, "format": ".5~g"}
 
 
+def _worse_side(is_regret: bool) -> Spec:
+    return {"test": "datum.bound", "value": "triangle-right" if is_regret else "triangle-left"}
+
+
 def intervals(title: str, log: bool) -> Spec:
-    """Records: `mean`, `low`, `high` and a list of `seeds`."""
+    """Records: `mean`, `low`, `high`, a list of `seeds`, and whether the mean is a `bound`."""
     bounds = [_NAME_TIP, _tip("mean", "mean"), _tip("low", "95% from"), _tip("high", "95% to")]
     each_seed = [
         {"calculate": "sequence(length(datum.seeds))", "as": "seed"},
@@ -142,7 +146,10 @@ def intervals(title: str, log: bool) -> Spec:
             "mark": {"type": "point", "filled": True, "size": 90, "opacity": 0.9},
             "encoding": {
                 "x": _axis("mean_at", title, log),
-                "shape": {"condition": {"test": "datum.is_off_axis", "value": "triangle-left"}, "value": "circle"},
+                "shape": {
+                    "condition": [_worse_side(log), {"test": "datum.is_off_axis", "value": "triangle-left"}],
+                    "value": "circle",
+                },
                 "tooltip": bounds,
             },
         },
@@ -172,8 +179,8 @@ def curves(x_title: str, y_title: str, log: bool = False) -> Spec:
 
 
 def sweep(x_title: str, y_title: str, log: bool, x_scale: str, order: list[Any]) -> Spec:
-    """Records: lists `x`, `y`, `low` and `high`. `x_scale` is "log", "linear", or "point" in this `order`."""
-    transform = [{"flatten": ["x", "y", "low", "high"]}, *_drawable(log, "y", "low", "high")]
+    """Records: lists `x`, `y`, `low`, `high` and `bound`. `x_scale` is "log", "linear", or "point" in this `order`."""
+    transform = [{"flatten": ["x", "y", "low", "high", "bound"]}, *_drawable(log, "y", "low", "high")]
     named = {
         "field": "x",
         "type": "nominal",
@@ -183,13 +190,20 @@ def sweep(x_title: str, y_title: str, log: bool, x_scale: str, order: list[Any])
     tooltip = [_NAME_TIP, {"field": "x"}, _tip("y", "mean"), _tip("low", "95% from"), _tip("high", "95% to")]
     encoding = {"x": named if x_scale == "point" else _axis("x", x_title, x_scale == "log"), "tooltip": tooltip}
     mean = _axis("y_at", y_title, log)
+    shape = {
+        "condition": {"test": "datum.bound", "value": "triangle-up" if log else "triangle-down"},
+        "value": "circle",
+    }
     layers: list[Spec] = [
         {"mark": _LINE, "encoding": {"y": mean, "color": _OWN_COLOUR, "detail": {"field": "name"}}},
         {
             "mark": {"type": "rule", "strokeWidth": 1.5},
             "encoding": {"y": mean | {"field": "low_at"}, "y2": {"field": "high_at"}, "color": _OWN_COLOUR},
         },
-        {"mark": {"type": "circle", "size": 60, "opacity": 1}, "encoding": {"y": mean, "color": _OWN_COLOUR}},
+        {
+            "mark": {"type": "point", "filled": True, "size": 60, "opacity": 1},
+            "encoding": {"y": mean, "color": _OWN_COLOUR, "shape": shape},
+        },
     ]
     return _chart(_LINES_HEIGHT, transform, encoding, layers, has_legend=True)
 

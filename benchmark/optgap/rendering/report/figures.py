@@ -50,6 +50,10 @@ def measure(table: Table) -> str:
     return "payoff" if table.game.optimum is None else "regret"
 
 
+def axis_title(table: Table) -> str:
+    return measure(table) + (" in certainty equivalent" if table.game.risk_aversion else "")
+
+
 def bounds(row: Row, name: str) -> list[float | None]:
     """The mean regret or payoff and its interval's ends, or the mean thrice. A regret of rounding alone is 0."""
     mean = float(row.per_seed[name].mean())
@@ -72,16 +76,20 @@ def _intervals(table: Table, rows: dict[Row, Series]) -> Figure:
     for row, series in rows.items():
         mean, low, high = bounds(row, name)
         seeds = rounded(row.per_seed[name], 6) if row.plan.seeds > 1 else []
-        records.append(record(series, mean=mean, low=low, high=high, seeds=seeds))
+        records.append(record(series, mean=mean, low=low, high=high, seeds=seeds, bound=row.loss.is_bound))
     caption = f"The large dot is the mean {name}, the bar its 95% interval, and each small ring one seed. "
     if any(row.loss.is_bound for row in rows):
-        caption += "Where the table says “at least” or “at most”, the bar has no end on the worse side. "
+        caption += "Where the table says “at least” or “at most”, the dot is a triangle that points to the worse side. "
     if name == "payoff":
         return Figure(
-            name, "Who earns most?", caption + "Further right is better.", charts.intervals(name, False), records
+            name,
+            "Who earns most?",
+            caption + "Further right is better.",
+            charts.intervals(axis_title(table), False),
+            records,
         )
     caption += "Further left is better. An arrowhead marks a regret of 0 or less, which a log axis can't show."
-    return Figure(name, "How far from optimal?", caption, charts.intervals(name, True), records)
+    return Figure(name, "How far from optimal?", caption, charts.intervals(axis_title(table), True), records)
 
 
 def _learning(table: Table, rows: dict[Row, Series]) -> list[Figure]:

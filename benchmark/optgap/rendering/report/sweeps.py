@@ -56,7 +56,7 @@ def _figure(board: Board, column: str, name: str, lines: list[list[Row]], series
     return Figure(
         f"by-{column}",
         "How much data does it need?" if is_budget else f"How does it depend on {option}?",
-        f"The mean {name} and its 95% interval, with all else equal.",
+        f"The mean {name} and its 95% interval, with all else equal. A triangle marks a mean that is only a bound.",
         charts.sweep("budget in transitions" if is_budget else option, name, name == "regret", scale, order),
         records,
         f"{option} doesn't vary",
@@ -81,4 +81,5 @@ def _line(rows: list[Row], values: dict[Row, Any], option: str, name: str, serie
     if len(names) > 1:
         first = replace(first, name=rows[0].plan.controller if option == "budget" else f"{first.name}, …")
     means, lows, highs = zip(*(bounds(row, name) for row in rows), strict=True)
-    return record(first, x=[values[row] for row in rows], y=means, low=lows, high=highs) | {"of": names}
+    columns = {"x": [values[row] for row in rows], "bound": [row.loss.is_bound for row in rows]}
+    return record(first, y=means, low=lows, high=highs, **columns) | {"of": names}
