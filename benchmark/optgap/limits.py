@@ -9,6 +9,7 @@ JOBS = 100_000
 WORKERS = 1_024
 PATH_FIGURES = 50_000_000  # jobs × paths: a board holds them all in memory
 SOLUTION_NUMBERS = 30_000_000  # steps × (states + actions)² of a linear-quadratic game
+CHOICES = 1_000
 GRID_NODES = 2_000_000  # of `solve`
 GRID_NUMBERS = 25_000_000  # steps × nodes
 GRID_ROWS = 20_000_000_000  # that it passes through `step`

@@ -1,5 +1,6 @@
 import optgap
 from optgap_controllers import baselines
+from optgap_controllers.dqn.controller import DQN
 from optgap_controllers.fitted_q.controller import FittedQ
 from optgap_controllers.neural import controllers as neural
 from optgap_controllers.pathwise.controller import Pathwise
@@ -18,6 +19,7 @@ def optgap_register_controllers() -> list[type]:
         baselines.CertaintyEquivalent,
         neural.FeedForwardPPO,
         neural.RecurrentPPO,
+        neural.PairedPPO,
         neural.ShapedPPO,
         neural.ResidualPPO,
         neural.Supervised,
@@ -26,6 +28,7 @@ def optgap_register_controllers() -> list[type]:
         neural.FilteredPPO,
         neural.GuidedResidualPPO,
         SAC,
+        DQN,
         FittedQ,
         SysidLQR,
         Pathwise,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from optgap import Array, Game, Step
+from optgap import Array, Game, LinearQuadraticGame, Step
 
 _ABSENT = {
     "heuristic": "the game has no rule of thumb",
@@ -18,6 +18,16 @@ def missing(game: Game, *methods: str) -> str | None:
     return next((_ABSENT[method] for method in methods if not game.gives(method)), None)
 
 
+def needs_real_actions(game: Game) -> str | None:
+    """The reason for an n/a row, if the game's action is discrete."""
+    return "it needs continuous actions, and the game has choices; try dqn or ppo-ffnn" if game.choices else None
+
+
+def is_linear_quadratic(game: Game, *methods: str) -> bool:
+    """Whether these methods are still those that its matrices give."""
+    return all(getattr(type(game), method) is getattr(LinearQuadraticGame, method) for method in methods)
+
+
 def state_count(game: Game) -> int:
     return game.start(np.zeros((1, game.noises))).shape[1]
 
@@ -31,7 +41,7 @@ class StateTracker:
 
     def reset(self, paths: int) -> None:
         self.estimate = self.model.start(np.zeros((paths, self.model.noises)))
-        self.action = np.zeros((paths, len(self.low)))
+        self.action = np.zeros((paths, len(self.low)), self.low.dtype)
 
     def observe(self, step: Step, observations: Array) -> Array:
         """Take in a batch of observations, with time first, and return the new estimate."""

@@ -1,5 +1,6 @@
 import optgap
 from optgap_scenarios import execution
+from optgap_scenarios.american_put.presets import AmericanPut
 from optgap_scenarios.avellaneda_stoikov.presets import AvellanedaStoikov
 from optgap_scenarios.broker import presets as broker
 from optgap_scenarios.hedging.presets import OptionHedging
@@ -16,5 +17,5 @@ def optgap_register_scenarios() -> list[type]:
         *broker.PRESETS,
         *execution.PRESETS,
         *(Portfolio, MarketMaking, Regulator),
-        *(SignalBand, SignalLimit, OptionHedging, Merton, AvellanedaStoikov),
+        *(SignalBand, SignalLimit, OptionHedging, Merton, AvellanedaStoikov, AmericanPut),
     ]

@@ -13,6 +13,7 @@ LEARNERS = [name for name, cls in CONTROLLERS.items() if cls.seeded]
 
 def small(name):
     sizes = {"envs": 32, "rollout_steps": 16} if issubclass(CONTROLLERS[name], learners.Neural) else {}
+    sizes |= {"levels": 5} if name == "dqn" else {}
     return CONTROLLERS[name](**sizes, **({} if name in ("sysid-lqr", "fitted-q") else {"validations": 1}))
 
 
@@ -47,8 +48,9 @@ def test_a_seed_gives_one_result_and_the_weights_restore_it(name):
 def test_every_learner_runs_on_every_kind_of_game(spec):
     for name in LEARNERS:
         if reason := unsupported(small(name), scenario(spec)):
-            assert {"pathwise": "jumps", "fitted-q": "not 80"}.get(name, "no value function") in reason
-            assert name in ("pathwise", "fitted-q") or spec.startswith("signal")
+            causes = {"pathwise": "jumps", "fitted-q": "not 80", "dqn": "one action"}
+            assert causes.get(name, "no value function") in reason
+            assert name in causes or spec.startswith("signal")
         else:
             assert np.isfinite(regret_after(small(name), spec, 4096)), name
 
@@ -64,8 +66,12 @@ def test_a_learner_of_whole_episodes_refuses_a_budget_that_holds_none(name):
     [
         ("ppo-ffnn", SMALL, 300_000, 2.0),
         ("ppo-ffnn", "regulator", 300_000, 8.0),
+        ("ppo-paired", "regulator", 300_000, 2.0),
+        ("ppo-paired", "signal-band:steps=50", 500_000, 10.0),  # no linear policy has under 17
         ("sac", "portfolio:steps=20", 100_000, 0.04),
         ("fitted-q", "broker-full-xi100:steps=250,max_speed=inf", 500_000, 0.03),  # the rule of thumb has 0.26
+        ("dqn", "american-put:steps=10", 100_000, 0.05),
+        ("ppo-ffnn", "american-put:steps=10", 100_000, 0.05),
         ("fitted-q", "execution-transient", 500_000, 0.02),
         ("supervised-ffnn", SMALL, 500_000, 0.02),
         ("supervised-lstm", SMALL, 500_000, 0.05),
@@ -73,6 +79,7 @@ def test_a_learner_of_whole_episodes_refuses_a_budget_that_holds_none(name):
         ("ppo-filtered", "broker-partial-xi100:steps=50,max_speed=inf", 500_000, 0.075),  # the floor is 0.064
         ("ppo-residual-guided", "broker-cost-half:steps=50,max_speed=inf", 500_000, 0.03),
         ("pathwise", "broker-cost-half:steps=50", 100_000, 0.04),
+        ("pathwise", "option-hedging:steps=5", 100_000, 0.005),
     ],
 )
 def test_it_learns(name, spec, budget, most):

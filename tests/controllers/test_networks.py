@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from optgap_controllers.adam import FlatAdam
-from optgap_controllers.neural.networks.base import Sequences
-from optgap_controllers.neural.networks.bypassed import Bypassed
-from optgap_controllers.neural.networks.feed_forward import FeedForward
-from optgap_controllers.neural.networks.recurrent import Recurrent
-from optgap_controllers.neural.networks.scheduled import Scheduled
+from optgap_controllers.networks.base import Sequences
+from optgap_controllers.networks.bypassed import Bypassed
+from optgap_controllers.networks.feed_forward import FeedForward
+from optgap_controllers.networks.recurrent import Recurrent
+from optgap_controllers.networks.scheduled import Scheduled
 from support.torch_networks import torch_bypassed, torch_layers, torch_lstm, torch_scheduled
 
 

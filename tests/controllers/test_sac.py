@@ -10,8 +10,8 @@ from tianshou.algorithm.modelfree.sac import SACPolicy
 from tianshou.data import Batch
 
 import optgap
+from optgap_controllers.replay import Replay
 from optgap_controllers.sac.controller import SAC
-from optgap_controllers.sac.replay import Replay
 from optgap_controllers.sac.settings import Settings
 from optgap_controllers.sac.trainer import Trainer
 
@@ -47,7 +47,9 @@ def test_the_targets_follow_the_critics_by_tau(trainer):
 
 
 def test_several_steps_are_summed_up_to_an_episodes_end_in_a_ring():
-    replay = Replay(capacity=6, envs=1, fields=1, actions=1, n_step=2, gamma=0.5)
+    replay = Replay(
+        capacity=6, task=SimpleNamespace(budget=100, fields=["time"]), envs=1, actions=1, n_step=2, gamma=0.5
+    )
     for step in range(9):
         replay.add(np.full((1, 1), step), np.zeros((1, 1)), np.array([10.0 * step]), np.array([step == 4]))
     drawn = replay.sample(100, np.random.default_rng(0))

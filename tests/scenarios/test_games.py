@@ -10,7 +10,8 @@ from optgap.simulation.policies import on_state
 from optgap.statistics.intervals import PathValues, disagree
 from support import PRESETS, coarse, exact, plain, plain_figures, scenario
 
-RISK_NEUTRAL = [name for name in PRESETS if name not in exact.RECURSIONS]  # test_risk.py has the others
+# test_risk.py and test_american_put.py have the others.
+RISK_NEUTRAL = [name for name in PRESETS if name not in (*exact.RECURSIONS, "american-put")]
 
 
 @pytest.mark.parametrize(

@@ -5,25 +5,25 @@ import numpy as np
 import torch
 
 import optgap
+from optgap_controllers.networks.feed_forward import FeedForward
 from optgap_controllers.neural import agent
 from optgap_controllers.neural.controllers import FeedForwardPPO
-from optgap_controllers.neural.networks.feed_forward import FeedForward
 from support.torch_networks import torch_layers
 
 GAME = "regulator"
 
 
 class PlainTorch(FeedForward):
-    def forward(self, sequences):
+    def forward_pass(self, sequences, keeps_tape=False):
         parts = self.flat.split([array.size for array in self.weights.values()])
         weights = {
             name: part.view(array.shape) for (name, array), part in zip(self.weights.items(), parts, strict=True)
         }
-        return torch_layers(weights, torch.from_numpy(sequences.inputs).flatten(0, 1))
+        outputs = torch_layers(weights, torch.from_numpy(sequences.inputs).flatten(0, 1))
+        return outputs.detach().numpy(), sequences.memory, outputs
 
-    @torch.no_grad()
-    def forward_pass(self, sequences, keeps_tape=False):
-        return self.forward(sequences).numpy(), sequences.memory, None
+    def backward_pass(self, outputs, output_gradient, gradients):
+        outputs.backward(torch.from_numpy(output_gradient))
 
 
 def regret(seed):

@@ -1,6 +1,6 @@
 """Transitions per second of the learners beside its peers, with equal networks, epochs and minibatches.
 
-All train on broker-full-xi100; PPO with 64 envs × 256 steps, 4 epochs and minibatches of 4,096, and none validates.
+DQN trains on american-put, and the rest on broker-full-xi100; PPO with 64 envs × 256 steps, 4 epochs and minibatches of 4,096, and none validates.
 The peers get the same compiled game and the same settings of the allocator. Needs the extra `peers` and plugins/sb3.
 """
 
@@ -22,14 +22,19 @@ from tianshou.utils.net.common import Net
 from tianshou.utils.net.continuous import ContinuousActorProbabilistic, ContinuousCritic
 
 import optgap
+from optgap_controllers.dqn import controller as dqn_controller
+from optgap_controllers.dqn import settings as dqn_settings
+from optgap_controllers.dqn import trainer as dqn_trainer
 from optgap_controllers.neural import controllers as learners
 from optgap_controllers.neural.ppo import Trainer
 from optgap_controllers.neural.settings import PPOSettings
+from optgap_controllers.replay import STEPS_A_CHECK
 from optgap_controllers.sac import controller, settings, trainer
 
 measure.on_one_core()
 ENVS, STEPS, EPOCHS, MINIBATCH, ROUNDS = 64, 256, 4, 4096, 2
 TASK = optgap.make_task("broker-full-xi100", budget=10**9)
+PUT = optgap.make_task("american-put", budget=10**9)
 
 
 def ours(kind, **options):
@@ -46,13 +51,23 @@ def compiled_jax():
 def our_sac():
     """As the peer: one update on 256 transitions after each step of the 64 environments."""
     sac = trainer.Trainer(settings.Settings.of(controller.SAC(envs=ENVS, updates=1, minibatch=256)), TASK)
-    return lambda: [sac.iterate(0.5) for _ in range(ROUNDS * STEPS // trainer.STEPS_A_CHECK)]
+    return lambda: [sac.iterate(0.5) for _ in range(ROUNDS * STEPS // STEPS_A_CHECK)]
 
 
 def stable_baselines_sac():
     model = stable_baselines3.SAC(
         "MlpPolicy", ScaledVecEnv(TASK, ENVS), policy_kwargs={"net_arch": [64, 64]}, device="cpu"
     )
+    return lambda: model.learn(ROUNDS * ENVS * STEPS, reset_num_timesteps=False)
+
+
+def our_dqn():
+    dqn = dqn_trainer.Trainer(dqn_settings.Settings.of(dqn_controller.DQN(envs=ENVS, updates=1, minibatch=256)), PUT)
+    return lambda: [dqn.iterate(0.5) for _ in range(ROUNDS * STEPS // STEPS_A_CHECK)]
+
+
+def stable_baselines_dqn():
+    model = stable_baselines3.DQN("MlpPolicy", ScaledVecEnv(PUT, ENVS), batch_size=256, train_freq=1, device="cpu")
     return lambda: model.learn(ROUNDS * ENVS * STEPS, reset_num_timesteps=False)
 
 
@@ -98,6 +113,7 @@ PAIRS = [
     ("`ppo-ffnn`", ours(FFNN), "stock Tianshou", stock_tianshou()),
     ("`ppo-lstm:network=lstm,chunk_steps=256`", ours(LSTM, network="lstm", chunk_steps=256), "sb3-contrib", recurrent),
     ("`sac`", our_sac(), "Stable-Baselines3", stable_baselines_sac()),
+    ("`dqn`", our_dqn(), "Stable-Baselines3", stable_baselines_dqn()),
 ]
 measure.show("learner", "transitions/s", "peer", "transitions/s", "ratio")
 for name, work, peer_name, peer in PAIRS:

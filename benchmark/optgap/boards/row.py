@@ -153,7 +153,8 @@ class Row:
             means["gap_closed"] = 1 - loss / game.nominal_regret
         if "action_error" in self.figure_names:
             means["action_rmse"] = np.sqrt(self.figures("action_error").by_seed)
-        means["clipped_share"] = self.figures("clipped").by_seed
+        if not game.choices:
+            means["clipped_share"] = self.figures("clipped").by_seed
         means["realised_sd"] = risk.deviation(realised)
         means["realised_cvar"] = risk.mean_of_worst(realised, WORST_SHARE)
         for name in ("transitions", "validation_transitions", "train_seconds"):

@@ -22,7 +22,8 @@ def game_difference(first: Row, second: Row) -> str | None:
         return f"risk_aversion is {first.game.risk_aversion:g} in one and {second.game.risk_aversion:g} in the other"
     one = first.game.fingerprint
     other = second.game.fingerprint
-    if one and other and (difference := _shape_difference(one, other)):
+    actions = "actions" if first.game.choices or second.game.choices else "bounds of the actions"
+    if one and other and (difference := _shape_difference(one, other, actions)):
         return difference
     if (first.game.resolution is None) != (second.game.resolution is None):
         return "one is solved on a grid and the other is not"
@@ -38,8 +39,8 @@ def same_answers(first: list[float], second: list[float]) -> bool:
     return len(first) == len(second) and np.allclose(first, second, rtol=_TOLERANCE, atol=rounding)
 
 
-def _shape_difference(first: Fingerprint, second: Fingerprint) -> str | None:
-    for part, words in (("steps", "steps"), ("fields", "fields"), ("actions", "bounds of the actions")):
+def _shape_difference(first: Fingerprint, second: Fingerprint, actions: str) -> str | None:
+    for part, words in (("steps", "steps"), ("fields", "fields"), ("actions", actions)):
         if getattr(first, part) != getattr(second, part):
             one, other = (", ".join(np.ravel(getattr(each, part)).astype(str)[:8]) for each in (first, second))
             return f"the {words} are {one} in one and {other} in the other"

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from optgap import limits
+
 type Array = NDArray[Any]
 type Step = int | NDArray[np.int64]
 """A step's index from 0: one for the batch, or one for each path where clocks are staggered."""
@@ -37,12 +39,13 @@ class Stress:
 class Game:
     """A finite-horizon game, as pure functions of batches. The payoff is the expected sum of rewards.
 
-    A subclass sets the first five attributes and writes `start`, `observe` and `step`. The rest is optional.
+    A subclass sets the first five attributes, or `choices` in place of the bounds, and writes `start`, `observe` and
+    `step`. The rest is optional.
     The methods share these arguments:
 
         step: the step's index from 0; one for the batch, or one for each path.
         state: (paths, states).
-        action: (paths, actions), already within its bounds.
+        action: (paths, actions), already within its bounds. With `choices` it is (paths, 1) integers.
         noise: (paths, noises) of independent standard normals.
         observed: (paths, fields), as `observe` gives it.
 
@@ -56,6 +59,8 @@ class Game:
     action_low: ArrayLike
     action_high: ArrayLike
 
+    choices: Sequence[str] = ()
+    """The names of a discrete action's values. An action is then an index into them, and 0 is the idle one."""
     risk_aversion: float = 0.0
     """γ. Above 0 the payoff is −log E[exp(−γ Σ rewards)] / γ, and `optimum` and `value` are such figures too."""
     horizon: float = 1.0
@@ -70,6 +75,8 @@ class Game:
     """The best expected payoff. Giving it claims that `value` is exact, so that regret can be measured."""
     resolution: float | None = None
     """How far `optimum` may be from the true one, where it and `value` are numerical."""
+    start_value: float | None = None
+    """With `resolution`, the mean `value` of the first state. It takes a random start's noise out of regret."""
     optimum_ignores_bounds: bool = False
     """Whether `optimum` and `value` are those of the game without its bounds on the actions."""
     floor: float | None = None
@@ -186,14 +193,23 @@ class Game:
 
     @property
     def bounds(self) -> tuple[Array, Array]:
-        """New arrays of the lowest and the highest actions, each (actions,)."""
+        """New arrays of the lowest and the highest actions, each (actions,). Those of `choices` are indices."""
+        if len(self.choices):
+            return np.array([0]), np.array([len(self.choices) - 1])
         low, high = np.broadcast_arrays(np.atleast_1d(self.action_low), np.atleast_1d(self.action_high))
         return low.astype(float), high.astype(float)
 
 
 def _gives_realised(game: Game) -> bool:
     noise = np.zeros((1, game.noises))
-    return len(game.step(0, game.start(noise), np.clip(0.0, *game.bounds)[None], noise)) > 2
+    return len(game.step(0, game.start(noise), np.clip(0, *game.bounds)[None], noise)) > 2
+
+
+def lacks_gradient(game: Game) -> str | None:
+    """Why its step can't be differentiated, if it can't."""
+    if game.choices:
+        return "the game's action is a choice, so it has no gradient to follow"
+    return None if game.smooth else "the game's step jumps, so it has no gradient to follow"
 
 
 def overrides(game: Game, base: type, methods: Iterable[str]) -> bool:
@@ -217,18 +233,18 @@ def require_complete(game: object) -> None:
         raise TypeError(f"build must return an optgap.Game, not the class {game.__name__}; add ()")
     if not isinstance(game, Game):
         raise TypeError(f"build must return an optgap.Game, not {game!r:.60}")
-    for name in ("steps", "fields", "noises", "action_low", "action_high"):
+    for name in ("steps", "fields", "noises"):
         if not hasattr(game, name):
             raise TypeError(f"the game needs the attribute {name!r}")
+    _require_actions(game)
     for name in ("start", "observe", "step"):
         if not game.gives(name):
             raise TypeError(f"the game needs the method {name!r}")
     if game.gives("value") != game.gives("lookahead") or (game.optimum is not None and not game.gives("value")):
         raise TypeError("the game must give value and lookahead together, and both if it gives an optimum")
-    if not np.isfinite(
-        [game.optimum or 0, game.floor or 0, game.rare_loss or 0, game.resolution or 0, game.horizon]
-    ).all():
-        raise TypeError("the game's optimum, floor, rare_loss, resolution and horizon must be finite")
+    for name in ("optimum", "floor", "rare_loss", "resolution", "start_value", "horizon"):
+        if not np.isfinite(getattr(game, name) or 0):
+            raise TypeError(f"the game's {name} must be finite")
     if not isinstance(game.risk_aversion, numbers.Real) or not 0 <= float(game.risk_aversion) < np.inf:
         raise TypeError(f"the game's risk_aversion must be a finite number from 0, not {game.risk_aversion!r:.60}")
     if game.risk_aversion and (game.gives("assess") or _gives_realised(game)):
@@ -236,3 +252,18 @@ def require_complete(game: object) -> None:
             "this game can't honour a risk_aversion: a linear-quadratic solution is that of the mean, and a step must "
             "give one reward that holds all of its noise. Subclass optgap.Game with such a step, and use optgap.solve"
         )
+
+
+def _require_actions(game: Game) -> None:
+    names = game.choices
+    if isinstance(names, str) or not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"the game's choices must be a list of names, such as ['hold', 'sell'], not {names!r:.60}")
+    for bound in ("action_low", "action_high"):
+        if names and hasattr(game, bound):
+            raise TypeError(f"the game has both choices and {bound}; an action is either discrete or bounded")
+        if not names and not hasattr(game, bound):
+            raise TypeError(f"the game needs the attribute {bound!r}, or else `choices`")
+    if names and not 2 <= len(names) <= limits.CHOICES:
+        raise TypeError(f"the game needs from 2 to {limits.CHOICES:,} choices, and has {len(names):,}")
+    if len(set(names)) < len(names):
+        raise TypeError("two of the game's choices have the same name")

@@ -40,6 +40,7 @@ class CriticTrial:
         self, times: Sequence[float], offsets: Sequence[float], states: int, rollouts: int
     ) -> CriticDiagnosis:
         state = self.game.source.start(self._noise(states))
+        offsets = self.game.actions.offsets(offsets)
         reached = 0
         frames = []
         for time in sorted(times):
@@ -92,7 +93,7 @@ class CriticTrial:
         reset(self.policy, len(state))
         actions = self.game.actions
         action = actions.executed(self.policy(self._observe(step, state)), np.zeros(len(state), bool), step)
-        return self.game.step(step, state, actions.clip(action + push), noise)
+        return self.game.step(step, state, actions.added(action, push), noise)
 
 
 def _mean_correlation(table: pd.DataFrame, within: list[str], column: str) -> float:

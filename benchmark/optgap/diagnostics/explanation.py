@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from optgap.contracts.observation import Policy
-from optgap.diagnostics.trajectories import by_action
 from optgap.lq.attribution import Attribution, can_attribute, studied_steps
 from optgap.scoring.watchers import RegretByPart
+from optgap.simulation.actions import by_action
 from optgap.simulation.offer import Offer
 from optgap.simulation.rollout import score
 from optgap.simulation.sample import draw_sample

@@ -7,8 +7,8 @@ import pandas as pd
 
 from optgap.contracts.game import Array
 from optgap.contracts.observation import Policy
-from optgap.diagnostics.trajectories import by_action
 from optgap.errors import InputError
+from optgap.simulation.actions import ActionSpace, by_action
 from optgap.simulation.offer import Offer
 from optgap.simulation.rollout import Transition, score
 from optgap.simulation.sample import draw_sample
@@ -20,6 +20,7 @@ _CELLS = {1: 41, 2: 25}  # along each field, by the number of fields
 _TAIL = 0.002  # of the visits, which join the cell at each end
 _NO_TRADE = 0.05  # of an action's scale
 _OFTEN = 0.05
+_ROUNDING = 1e-6
 
 
 def can_map(game: Offer) -> bool:
@@ -27,7 +28,7 @@ def can_map(game: Offer) -> bool:
 
 
 def policy_map(game: Offer, policy: Policy, split: str, paths: int, oracle: bool) -> pd.DataFrame:
-    """Its index has the middle of each cell."""
+    """Its index has each cell's middle. Time takes the place of a field that never varies, beside one that does."""
     if not can_map(game):
         raise InputError(
             "explain needs a solved game that is linear-quadratic or has one or two fields; "
@@ -39,20 +40,15 @@ def policy_map(game: Offer, policy: Policy, split: str, paths: int, oracle: bool
     regret = bounded_if_rare(PathValues(losses[None], sample.weights, paths), game.risk_aversion)
     observed, weight, action, best, lost = map(np.concatenate, visits.columns.values())
 
-    # Where the action is a new holding, no trade is the action that equals the old one.
-    held = next((place for place, field in enumerate(observed.T) if _is_often_kept(field, best)), None)
-    no_trade = game.actions.idle if held is None else observed[:, held, None]
-    columns = by_action("action", action.T) | by_action("optimal_action", best.T)
-    for name, actions in (("no_trade_share", action), ("optimal_no_trade_share", best)):
-        columns[name] = (abs(actions - no_trade) <= _NO_TRADE * game.actions.scale).all(axis=1)
-    if held is not None:
-        columns |= by_action("trade", (action - no_trade).T) | by_action("optimal_trade", (best - no_trade).T)
-
-    names = game.fields[1:]
-    cells = [
-        pd.Index(_cell_middles(field, _CELLS[len(names)]), name=name)
-        for name, field in zip(names, observed.T, strict=True)
-    ]
+    if not len(weight):
+        raise InputError("no choice makes any difference in the states that this policy visits")
+    fields = dict(zip(game.fields, observed.T, strict=True))
+    time = fields.pop("time")
+    columns = (_choice_columns if game.actions.choices else _trade_columns)(game.actions, observed[:, 1:], action, best)
+    varying = {name: field for name, field in fields.items() if np.ptp(field)}
+    if len(varying) == 1 < len(fields):
+        fields = {"time": time} | varying
+    cells = [pd.Index(_cell_middles(field, _CELLS[len(fields)]), name=name) for name, field in fields.items()]
     sums = (
         pd.DataFrame({"visit_share": 1.0} | columns | {"regret_share": lost}).mul(weight, axis=0).groupby(cells).sum()
     )
@@ -62,13 +58,39 @@ def policy_map(game: Offer, policy: Policy, split: str, paths: int, oracle: bool
         sums.regret_share / sums.regret_share.sum() if sums.regret_share.any() else table.visit_share
     )
     table["regret"] = regret.mean * table.regret_share
+    for name in ("choice", "optimal_choice") if game.actions.choices else ():
+        shares = table[[f"{name}={choice}" for choice in game.actions.choices]]
+        table[name] = np.array(game.actions.choices)[shares.to_numpy().argmax(axis=1)]
     if game.risk_aversion:
         table = table.assign(risk_aversion=game.risk_aversion, regret_is_bound=regret.is_bound)
     return table
 
 
+def _trade_columns(actions: ActionSpace, fields: Array, action: Array, best: Array) -> dict[str, Array]:
+    # Where the action is a new holding, no trade is the action that equals the old one.
+    held = next((place for place, field in enumerate(fields.T) if _is_often_kept(field, best)), None)
+    no_trade = actions.idle if held is None else fields[:, held, None]
+    columns = by_action("action", action.T) | by_action("optimal_action", best.T)
+    for name, taken in (("no_trade_share", action), ("optimal_no_trade_share", best)):
+        columns[name] = (abs(taken - no_trade) <= _NO_TRADE * actions.scale).all(axis=1)
+    if held is not None:
+        columns |= by_action("trade", (action - no_trade).T) | by_action("optimal_trade", (best - no_trade).T)
+    return columns
+
+
+def _choice_columns(actions: ActionSpace, fields: Array, action: Array, best: Array) -> dict[str, Array]:
+    return {
+        f"{name}={choice}": taken[:, 0] == index
+        for name, taken in (("choice", action), ("optimal_choice", best))
+        for index, choice in enumerate(actions.choices)
+    }
+
+
 class _Visits:
-    """A visit's loss is against the optimal action there, and so holds none of a table's error in the value."""
+    """A visit's loss is against the optimal action there, and so holds none of a table's error in the value.
+
+    A visit is left out if all choices are worth the same there, as they are once an option has been exercised.
+    """
 
     def __init__(self, game: Offer, stride: int) -> None:
         self.steps = range(min(stride, game.steps) // 2, game.steps, stride)
@@ -77,15 +99,26 @@ class _Visits:
 
     def see(self, transition: Transition) -> None:
         game = self._game
-        assert game.solution
         step, state = transition.step, transition.state
+
+        def value_of(action: Array) -> Array:
+            assert game.solution
+            return np.add(*game.solution.lookahead(step, state, action))
+
         best = game.actions.clip(game.rules["optimal"](step, state))
-        values = [np.add(*game.solution.lookahead(step, state, action)) for action in (best, transition.action)]
-        self.columns["observed"].append(game.observation(step, state)[:, 1:])
-        self.columns["weight"].append(transition.batch.weights)
-        self.columns["action"].append(transition.action)
-        self.columns["best"].append(best)
-        self.columns["lost"].append(np.maximum(values[0] - values[1], 0))
+        best_value = value_of(best)
+        matters = np.full(len(state), not game.actions.choices)
+        for choice in range(len(game.actions.choices)):
+            matters |= value_of(np.full_like(best, choice)) < best_value - _ROUNDING * abs(best_value).max()
+        seen = {
+            "observed": game.observation(step, state),
+            "weight": transition.batch.weights,
+            "action": transition.action,
+            "best": best,
+            "lost": np.maximum(best_value - value_of(transition.action), 0),
+        }
+        for name, column in seen.items():
+            self.columns[name].append(column[matters])
 
 
 def _is_often_kept(field: Array, best: Array) -> bool:

@@ -33,9 +33,9 @@ class _Recorder:
         step = transition.step
         state = transition.state
         index = {"path": np.arange(batch.first, batch.first + batch.size), "step": np.full(batch.size, step)}
-        outcome = by_action("action", transition.action.T)
+        outcome = game.actions.columns("action", transition.action)
         if "optimal" in game.rules:
-            outcome |= by_action("optimal_action", game.actions.clip(game.rules["optimal"](step, state)).T)
+            outcome |= game.actions.columns("optimal_action", game.actions.clip(game.rules["optimal"](step, state)))
         outcome["reward"] = game.step(step, state, transition.action, transition.noise).reward
         if game.optimum is not None:
             outcome["regret"] = transition.loss
@@ -47,8 +47,3 @@ class _Recorder:
         }
         for name, column in (index | fields | outcome).items():
             self.columns[name].append(column.copy())  # a view would keep the whole step's arrays alive
-
-
-def by_action(name: str, rows: Array) -> dict[str, Array]:
-    """A column for each action: `name` alone for one, and `name_0`, `name_1`, … for several."""
-    return {name: rows[0]} if len(rows) == 1 else {f"{name}_{action}": row for action, row in enumerate(rows)}

@@ -68,7 +68,7 @@ def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], No
     game = policy.game
     draws = path_noise("solve", 0, paths, game.noises, game.steps + 1)
     state = game.source.start(next(draws))
-    typical = judge.value(0, state).mean()
+    typical = judge.start_value()
     compounding = Compounding(game, judge, typical)
     payoffs = np.full(paths, typical)
     residual = residual_outside = residual_nearby = tails = 0.0
@@ -80,7 +80,8 @@ def _play(policy: Tables, judge: Tables, paths: int, advance: Callable[[int], No
             residual_nearby += _change_off_nodes(policy, step, state, residuals)
         residual += abs(residuals - residuals.mean()).mean()
         residual_outside += (abs(residuals) * visited.see(state, action)).mean()
-        loss = (judge.value(step, state) if step else typical) - judge.action_value(step, state, action, noise)
+        value = typical if game.risk_aversion and not step else judge.value(step, state)  # a random start is a risk
+        loss = value - judge.action_value(step, state, action, noise)
         if game.risk_aversion:
             tails += judge.beyond_lattice(step, state, action, noise).mean()
             outcome, loss = compounding.step(step, state, action, noise, loss)

@@ -17,7 +17,19 @@ from optgap.simulation.offer import Offer, offer_of
 
 _SOLVED_METHODS = ("optimal", "value", "lookahead", "action_value", "tilt")
 _KEPT = (
-    *("steps", "fields", "noises", "action_low", "action_high", "horizon", "hidden", "smooth", "plotted", "nominal"),
+    *(
+        "steps",
+        "fields",
+        "noises",
+        "action_low",
+        "action_high",
+        "choices",
+        "horizon",
+        "hidden",
+        "smooth",
+        "plotted",
+        "nominal",
+    ),
     *("field_centre", "field_scale", "state_centre", "state_scale", "action_scale", "risk_aversion"),
     *("start", "observe", "observation", "step", "heuristic", "analytic", "infer", "metrics", "stress"),
 )
@@ -29,7 +41,7 @@ def solve(
     """The same game with its `optimum`, `resolution`, `value` and `optimal`, by backward induction on its own `step`.
 
     Args:
-        game: with at most three states, two actions and three noises.
+        game: with at most three states, three noises, and two actions or else choices.
         low: the least value of each state that good play meets.
         high: the greatest.
         nodes: how many to lay along each state, as one number or one for each; by default what a few seconds allow.
@@ -67,10 +79,12 @@ class SolvedGame(Game):
 
     def __init__(self, tables: Tables, optimum: float, resolution: float) -> None:
         self.unsolved = game = tables.game.source
-        vars(self).update({name: getattr(game, name) for name in _KEPT}, rewards=dict(game.rewards))
+        vars(self).update({name: getattr(game, name) for name in _KEPT if hasattr(game, name)})
+        self.rewards = dict(game.rewards)
         self.rare_loss = game.rare_loss or None  # this optimum respects the bounds, so clipping hides nothing
         self.optimum = optimum
         self.resolution = resolution
+        self.start_value = tables.start_value()
         self.tables = tables
 
     @property
@@ -87,20 +101,22 @@ class SolvedGame(Game):
         return _by_step(self.tables.value, step, state)
 
     def lookahead(self, step: Step, state: Array, action: Array) -> tuple[Array, Array]:
+        action = np.asarray(action, self.tables.game.actions.dtype)
         reward = _by_step(self.tables.expected_reward, step, state, action)
         return reward, _by_step(self.tables.action_value, step, state, action) - reward
 
     def action_value(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
+        action = np.asarray(action, self.tables.game.actions.dtype)
         return _by_step(self.tables.action_value, step, state, action, noise)
 
     def tilt(self, step: Step, state: Array, action: Array) -> Array:
-        return _by_step(self.tables.tilt, step, state, action)
+        return _by_step(self.tables.tilt, step, state, np.asarray(action, self.tables.game.actions.dtype))
 
 
 @np.errstate(all="ignore")
-def _by_step(function: Callable[..., Any], step: Step, *batches: Array) -> Array:
+def _by_step(function: Callable[..., Any], step: Step, state: Array, *batches: Array) -> Array:
     """A function of one step's index, also where each path has its own."""
-    arrays = [np.asarray(batch, float) for batch in batches]
+    arrays = [np.asarray(state, float), *map(np.asarray, batches)]
     if np.ndim(step) == 0:
         return function(int(step), *arrays)
     found = [function(int(each), *(batch[step == each] for batch in arrays)) for each in np.unique(step)]

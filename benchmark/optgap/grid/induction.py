@@ -12,8 +12,12 @@ from optgap.grid.method import Method
 from optgap.grid.quadrature import Lattice
 from optgap.simulation.offer import Offer
 
+_MOST_SCORING_NODES = 32
 _ROWS_A_CALL = 2**15  # so that the step's arrays stay in the processor's cache
 _PAIRS_A_SEARCH = 2**14
+_MOST_PAIRS = 2**22  # of a state and an action, at a time
+_STARTS = 2**18
+_START_PROBES = 2 * np.random.default_rng(0).standard_normal((1024, 3))
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,25 @@ class Tables:
     def value(self, step: int, state: Array) -> Array:
         return self.method.grid.add_values(self.values[step], state, np.zeros(len(state)))
 
+    def start_value(self) -> float:
+        """The mean value of the first state."""
+        middle = self.game.source.start(np.zeros((1, self.game.noises)))
+        if (self.game.source.start(_START_PROBES[:, : self.game.noises].copy()) == middle).all():
+            return float(self.value(0, middle)[0])
+        from scipy.stats.qmc import MultivariateNormalQMC  # not at the top: most games have one start
+
+        noise = MultivariateNormalQMC(np.zeros(self.game.noises), rng=0).random(_STARTS)
+        return float(self.value(0, self.game.source.start(noise)).mean())
+
     def action_value(self, step: int, state: Array, action: Array, noise: Array | None = None) -> Array:
         """The certainty equivalent of reward + next value. Each path's own `noise` takes the lattice's bias away."""
         if noise is None:
             return self._backed_up(step, state.T, action.T, *self._lattice(step).at_step(step))
-        return self._through(step, state, action, noise, self._lattice(step).for_scoring)
+        return self._through(step, state, action, noise, self._scoring_lattice(step))
 
     def beyond_lattice(self, step: int, state: Array, action: Array, noise: Array) -> Array:
         """What the noise's far tails add to `action_value`. A large risk aversion gives them weight."""
-        lattice = self._lattice(step).for_scoring
+        lattice = self._scoring_lattice(step)
         return np.subtract(*(self._through(step, state, action, noise, each) for each in (lattice.wider(), lattice)))
 
     def _through(self, step: int, state: Array, action: Array, noise: Array, lattice: Lattice) -> Array:
@@ -51,7 +65,7 @@ class Tables:
 
     def tilt(self, step: int, state: Array, action: Array) -> Array:
         """The noise's mean under the weights exp(−γ(reward + next value))."""
-        nodes, weights = self._lattice(step).for_scoring.at_step(step)
+        nodes, weights = self._scoring_lattice(step).at_step(step)
         means = []
         for sums in self._sums(step, state.T, action.T, nodes, self.values[step + 1]):
             tilted = weights * np.exp(self.game.risk_aversion * (sums.min(axis=0) - sums))
@@ -70,11 +84,19 @@ class Tables:
 
             return self.method.search.best(value_of, part)
 
-        actions, values = zip(*(best(state[part]) for part in _slices(len(state), _PAIRS_A_SEARCH)), strict=True)
+        parts = _slices(len(state), min(_PAIRS_A_SEARCH, _MOST_PAIRS // self.method.search.size(state.shape[1])))
+        actions, values = zip(*(best(state[part]) for part in parts), strict=True)
         return np.concatenate(actions), np.concatenate(values)
 
     def _lattice(self, step: int) -> Lattice:
         return self.method.last_lattice if step == self.game.steps - 1 else self.method.lattice
+
+    def _scoring_lattice(self, step: int) -> Lattice:
+        """Choices cost the solver little, so it gave them far more nodes than an unbiased estimate needs."""
+        lattice = self._lattice(step)
+        if self.game.actions.choices:
+            lattice = Lattice.of(min(count, _MOST_SCORING_NODES) for count in lattice.counts)
+        return lattice.for_scoring
 
     def _backed_up(self, step: int, states: Array, actions: Array, nodes: Array, weights: Array) -> Array:
         """For each column of `states` and `actions`. Nodes and weights have a last axis for those, or one of 1."""
@@ -110,7 +132,7 @@ def induct(game: Offer, method: Method, advance: Callable[[int], None]) -> Table
 
 def _rows(columns: Array, shape: tuple[int, int]) -> Array:
     """(rows, columns), with each column contiguous."""
-    rows = np.empty((len(columns), *shape))
+    rows = np.empty((len(columns), *shape), columns.dtype)
     rows[:] = columns
     return rows.reshape(len(columns), -1).T
 

@@ -11,7 +11,7 @@ from optgap import limits
 from optgap.contracts.conversion import convert
 from optgap.errors import InputError
 from optgap.grid.quadrature import Lattice, lattice_for
-from optgap.grid.search import Search, search_for
+from optgap.grid.search import Enumeration, Search, search_for
 from optgap.grid.table import Grid
 from optgap.lq.problem import vector
 from optgap.simulation.offer import Offer
@@ -31,7 +31,7 @@ class Method:
     """How finely the states, the actions and the noise are taken. The last step often has a kink of its own."""
 
     grid: Grid
-    search: Search
+    search: Search | Enumeration
     lattice: Lattice
     last_lattice: Lattice
 

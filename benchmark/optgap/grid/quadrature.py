@@ -97,6 +97,8 @@ def lattice_for(game: Offer, grid: Grid, steps: list[int]) -> Lattice:
     random = np.random.default_rng(0)
     changes = np.array([[_response(game, grid, step, axis, random) for step in steps] for axis in range(game.noises)])
     is_used, is_rough = changes.any(axis=1).T
+    if not game.actions.has_distance:  # the value has a kink wherever the best choice changes
+        is_rough = is_used
     smooth = _SMOOTH_NODES[3 if is_rough.any() else max(1, is_used.sum())]
     return Lattice.of(np.select([is_rough, is_used], [_ROUGH_NODES[max(1, is_rough.sum())], smooth], 1).tolist())
 
@@ -106,8 +108,7 @@ def _response(game: Offer, grid: Grid, step: int, axis: int, random: np.random.G
     state = random.uniform(grid.low, grid.high, (_LINES, len(grid.nodes)))
     state = np.where(grid.whole, state.round(), state)
     action = game.actions.sample(random, np.tile(game.actions.idle, (_LINES, 1)))
-    low, high = game.actions.searched_range()
-    action[::2] = random.uniform(low, high, action[::2].shape)
+    action[::2] = game.actions.uniform(random, _LINES // 2)
     noise = random.standard_normal((_LINES, game.noises)).repeat(len(_LINE), axis=0)
     noise[:, axis] = np.tile(_LINE, _LINES)
     outcome = game.step(step, state.repeat(len(_LINE), axis=0), action.repeat(len(_LINE), axis=0), noise)

@@ -128,7 +128,26 @@ def _vertex(centre: Array, around: Array) -> Array:
     return np.nan_to_num(np.where((first_bend > 0) & (determinant > 0), move, 0), posinf=0, neginf=0)
 
 
-def search_for(actions: ActionSpace) -> Search:
+@dataclass(frozen=True)
+class Enumeration:
+    """Tries each of `count` choices. The earlier wins a tie."""
+
+    count: int
+
+    def coarser(self) -> Enumeration:
+        return self
+
+    def size(self, states: int) -> int:
+        return self.count
+
+    def best(self, value_of: Valuer, state: Array) -> tuple[Array, Array]:
+        best = _Best(value_of, np.broadcast_to(np.arange(self.count)[:, None], (1, self.count, len(state))))
+        return best.action.T, best.value
+
+
+def search_for(actions: ActionSpace) -> Search | Enumeration:
+    if actions.choices:
+        return Enumeration(len(actions.choices))
     scanned = _SCANNED[len(actions)]
     low, high = actions.searched_range()
     typical = np.minimum(actions.scale, high - low)

@@ -111,7 +111,7 @@ class Restored:
                 f"{self.name} is an oracle, and reads a state that these observations don't show in full; "
                 "play it with optgap.trajectories or optgap.evaluate"
             )
-        return game.infer(obs.step, start, np.zeros((len(obs), len(self.fitted_on.actions))), np.asarray(obs)[:, 1:])
+        return game.infer(obs.step, start, np.tile(self.fitted_on.actions.idle, (len(obs), 1)), np.asarray(obs)[:, 1:])
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or "policy" not in vars(self):

@@ -190,7 +190,8 @@ def explain(
         Lines with their `regret_share`, which sums to 1, and their `regret`. A linear-quadratic game has one for each
         state and for `other`: `gain@0.5` is the policy's slope in that state at that time, and `optimal_gain@0.5` the
         best one. Another game has one for each cell of its fields that is visited, with the mean `action` and
-        `optimal_action` there, and how often each makes no trade.
+        `optimal_action` there, and how often each makes no trade. In a game of choices it has the most usual
+        `choice` and `optimal_choice`, and the share of each choice.
     """
     paths = convert(paths, Paths, "paths")
     split = convert(split, Split, "split")
@@ -228,7 +229,8 @@ def diagnose_critic(
         policy: a function from observations to actions, without memory.
         critic: one from observations to the undiscounted rewards to come, without memory.
         times: the shares of the horizon at which to look.
-        offsets: how far to move the first action, in action scales. All offsets meet the same noise.
+        offsets: how far to move the first action, in action scales. All offsets meet the same noise. In a game of
+            choices, each choice is tried instead.
         states: how many to visit at each time.
         rollouts: how many returns to average for each state and offset.
         seed: of the noise.
@@ -296,7 +298,7 @@ class _Subject:
             name = getattr(policy, "__name__", "<lambda>").replace("<lambda>", "policy")
             return _Player(policy, name, resolve("access", access or "transitions", TRACKS))
         fitted_on = policy.fitted_on
-        if fitted_on.fields != self.game.fields or len(fitted_on.actions) != len(self.game.actions):
+        if fitted_on.fields != self.game.fields or fitted_on.actions.outline() != self.game.actions.outline():
             raise InputError(f"{policy.name} was fitted on other fields or actions than {self.scenario.name} has")
         player = _Player(policy, policy.name, resolve("access", access or policy.task.access, TRACKS), policy.name)
         if fitted_on.steps == self.game.steps:

@@ -7,7 +7,7 @@ With the solver's gain K, curvature H and value V, any action u in state x loses
 so a path's regret is a sum of squares: never negative, and free of the noise in the rewards.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -212,6 +212,14 @@ class LinearQuadraticGame(Game):
     def step(self, step: Step, state: Array, action: Array, noise: Array) -> tuple[Array, ...]:
         outputs = self._step(step, state, action, noise)
         return outputs[:-2].T, outputs[-2], outputs[-2] + outputs[-1]
+
+    @property
+    def _step_gradient(self) -> Callable[[int, Array, Array, Array], Array] | None:
+        return None if self._overrides("step", "observe", "observation") else self._through_matrices
+
+    def _through_matrices(self, step: int, z: Array, in_next_state: Array, in_reward: Array) -> Array:
+        """A loss's gradient in z = (state, action), from its gradients in what `step` gives."""
+        return in_next_state @ self.dynamics[step] + 2 * in_reward[:, None] * (z @ self.reward[step])
 
     def heuristic(self, step: Step, observed: Array) -> Array:
         return self._heuristic(step, observed).T

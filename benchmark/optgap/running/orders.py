@@ -138,7 +138,7 @@ def _require_match(planned: PlannedRow, fitted_on: Outline, scored_on: Outline) 
             f"{problem}: their fields differ ({', '.join(fitted_on.fields[:8])}; and {', '.join(scored_on.fields[:8])})"
         )
     if fitted_on.actions != scored_on.actions:
-        raise InputError(f"{problem}: one has {fitted_on.actions} actions and the other {scored_on.actions}")
+        raise InputError(f"{problem}: one has {fitted_on.actions} and the other {scored_on.actions}")
 
 
 def _solved_file(scenario: Component, planned: PlannedRow, scratch: Path) -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from optgap.contracts.game import Array
+from optgap.contracts.game import Array, lacks_gradient
 from optgap.contracts.observation import Policy
 from optgap.contracts.utility import certainty_equivalent
 from optgap.errors import PolicyError
@@ -21,8 +21,8 @@ from optgap.storage.records import Result
 
 def unsupported(controller: Controller, scenario: Scenario) -> str | None:
     """The reason for an n/a row, if there is one."""
-    if controller.access == "simulator" and not scenario.game.smooth:
-        return "the game's step jumps, so it has no gradient to follow"
+    if controller.access == "simulator" and (reason := lacks_gradient(scenario.game)):
+        return reason
     reason = controller.unsupported(scenario)
     return str(reason) if reason else None
 

@@ -81,6 +81,7 @@ def referee_of(game: Offer, split: str, paths: int) -> Referee:
         fingerprint=Fingerprint(game.steps, list(game.fields), game.actions.described(), answers.extreme),
         resolution=game.solution.resolution if game.solution else None,
         risk_aversion=game.risk_aversion,
+        choices=list(game.actions.choices),
         runs_away=_runs_away(game, answers.idle_spread, best),
     )
     return Referee(sample, facts, reference_path, of_idle if first_paths is sample else None)

@@ -21,14 +21,15 @@ class Episodes:
 
     `streams` ties the episodes to a fit, which is charged for them. Without it they are free, and an unseeded
     reset is not repeatable. With a `reach` they are scaled. Where a method takes `envs`, they are indices, and None
-    stands for all.
+    stands for all. Each `group` of neighbours meets the same noise, unless each has a seed of its own.
     """
 
     def __init__(
-        self, game: Offer, size: int, streams: Streams | None, reward: str | None, reach: Array | None
+        self, game: Offer, size: int, streams: Streams | None, reward: str | None, reach: Array | None, group: int = 1
     ) -> None:
         self.game = game
         self.size = size
+        self.group = group
         self.streams = streams
         self.scaling = None if reach is None else Scaling(game)
         self.clock: Any = None
@@ -75,7 +76,11 @@ class Episodes:
 
     def noise(self, envs: Array | None = None) -> Array:
         if len(self.generators) == 1:
-            return self.generators[0].standard_normal((self.game.noises, self.size if envs is None else len(envs))).T
+            count = self.size if envs is None else len(envs)
+            if self.group == 1:
+                return self.generators[0].standard_normal((self.game.noises, count)).T
+            drawn = self.generators[0].standard_normal((self.game.noises, self.size // self.group))
+            return (drawn.repeat(self.group, axis=1) if envs is None else drawn[:, envs // self.group]).T
         generators = self.generators if envs is None else [self.generators[env] for env in envs]
         return np.array([generator.standard_normal(self.game.noises) for generator in generators])
 
@@ -94,7 +99,7 @@ class Episodes:
 
     def spread_clocks(self, warm_up: Rule | None) -> None:
         """Play each episode up to a clock of its own, free of charge."""
-        self.clock = np.arange(self.size) * self.game.steps // self.size
+        self.clock = np.arange(self.size) // self.group * self.group * self.game.steps // self.size
         self.state = np.array(self.state, float, order="F")
         idle = np.zeros((self.size, len(self.game.actions)))
         envs = np.arange(self.size)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from optgap.contracts.game import Array, Game, Step
-from optgap.simulation.actions import ActionSpace
+from optgap.simulation.actions import ActionSpace, actions_of
 
 type Rule = Callable[[Step, Array], Array]
 type Move = Callable[[int, Array, Array, Array], tuple[Array, Array, Array, Array]]
@@ -41,6 +41,8 @@ class Solution:
     tilt: Callable[[Step, Array, Array], Array]
     is_anchored: bool
     """Whether the first step's loss counts from the optimum, and not from the value of the start."""
+    start_value: float | None
+    """The mean value of the start, to use there in place of each path's own."""
 
     def loss(self, step: int, state: Array, action: Array, noise: Array) -> Array:
         """A step's share of the path's loss, which is the optimum, if there is one, less the path's payoff."""
@@ -48,7 +50,8 @@ class Solution:
 
     def anchored(self, step: int, state: Array, shortfall: Array) -> Array:
         if step == 0 and self.is_anchored:
-            return shortfall + (self.optimum or 0.0) - self.value(0, state)
+            start_value = self.value(0, state) if self.start_value is None else self.start_value
+            return shortfall + (self.optimum or 0.0) - start_value
         return shortfall
 
 
@@ -58,6 +61,7 @@ class Offer:
     fields: the names of an observation's columns, with `time` first.
     rules: those of `optimal` and `analytic` that it has, the better first. They act on the state.
     shortcut: the game's own `assess`, if that holds.
+    step_gradient: a linear-quadratic game's own, if its step and observations are those of its matrices.
     believed: what controllers are handed, where that is a nominal model or the game without its solution.
     """
 
@@ -71,6 +75,7 @@ class Offer:
     rules: Mapping[str, Rule]
     solution: Solution | None
     shortcut: Move | None
+    step_gradient: Callable[[int, Array, Array, Array], Array] | None
     believed: Offer | None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,6 +93,10 @@ class Offer:
     def best_rule(self) -> str | None:
         return next(iter(self.rules), None)
 
+    @property
+    def has_action_error(self) -> bool:
+        return "analytic" in self.rules and self.actions.has_distance
+
     def step(self, step: Step, state: Array, action: Array, noise: Array) -> Outcome:
         given = self.source.step(step, state, action, noise)
         return Outcome(given[0], given[1], given[-1])
@@ -104,7 +113,7 @@ class Offer:
             return next_state, realised, self.solution.anchored(step, state, loss) if self.solution else loss, analytic
         outcome = self.step(step, state, action, noise)
         loss = self.solution.loss(step, state, action, noise) if self.solution else -outcome.reward
-        analytic = self.rules["analytic"](step, state) if "analytic" in self.rules else action
+        analytic = self.rules["analytic"](step, state) if self.has_action_error else action
         return outcome.state, outcome.realised, loss, analytic
 
 
@@ -115,12 +124,12 @@ def offer_of(game: Game) -> Offer:
         noises=game.noises,
         risk_aversion=float(game.risk_aversion),
         fields=("time", *game.fields),
-        # The typical size is the nominal model's, since the true one's would give away how it differs.
-        actions=ActionSpace(*game.bounds, game.model.action_scale),
+        actions=actions_of(game),
         observation=_own_or_plain(game, "observation"),
         rules={name: getattr(game, name) for name in ("optimal", "analytic") if game.gives(name)},
         solution=_solution_of(game),
         shortcut=game.assess if game.gives("assess") else None,
+        step_gradient=getattr(game, "_step_gradient", None),
         believed=None if game.model is game else offer_of(game.model),
     )
 
@@ -137,7 +146,8 @@ def _solution_of(game: Game) -> Solution | None:
         return loss(step, state, action)
 
     is_anchored = game.optimum is None or game.resolution is not None or game.risk_aversion > 0
-    functions = (game.value, game.lookahead, shortfall, game.tilt, is_anchored)
+    start_value = None if game.risk_aversion else game.start_value  # a random start is then a risk
+    functions = (game.value, game.lookahead, shortfall, game.tilt, is_anchored, start_value)
     if game.optimum is None:
         return Solution("approximate", None, None, *functions)
     if game.resolution is not None:

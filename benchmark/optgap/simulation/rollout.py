@@ -142,7 +142,7 @@ def play(
         state = next_state
 
     per_path = {"loss": totals[_LOSS], "realised": totals[_REALISED], "clipped": clipped}
-    if "analytic" in game.rules:
+    if game.has_action_error:
         per_path["action_error"] = totals[_ACTION_ERROR] / (game.steps * len(actions))
     per_path = game.source.metrics(state, totals[_ACTION_ERROR]) | per_path
     # The last draws depend on every draw before them, so they stand for the whole stream.

@@ -1,11 +1,13 @@
 """The true game's step on torch tensors, with gradients.
 
 A game's functions are pure and batched, so central differences give their Jacobians in one more call, exactly
-where they are quadratic. No game needs a second copy of its step.
+where they are quadratic. No game needs a second copy of its step. A linear-quadratic one has its gradient from its
+matrices.
 """
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,7 @@ class Simulator:
         self._generator = streams.generator()
         self._bounds = [torch.from_numpy(bound) for bound in (game.actions.low, game.actions.high)]
         self._scales = (game.model.source.state_scale, game.actions.scale)
+        self._is_linear = game.step_gradient is not None
         self.noises = game.noises
 
     def noise(self, paths: int) -> torch.Tensor:
@@ -56,7 +59,9 @@ class Simulator:
 
     def observe(self, step: int, state: torch.Tensor) -> torch.Tensor:
         """What a policy sees of the `state` at this `step`: (paths, fields), with time first."""
-        return self.differentiate(lambda states: self._game.observation(step, states), [state], self._scales[:1])
+        return self.differentiate(
+            lambda states: self._game.observation(step, states), [state], self._scales[:1], self._is_linear
+        )
 
     def step(
         self, step: int, state: torch.Tensor, action: torch.Tensor, noise: torch.Tensor | None = None
@@ -83,7 +88,10 @@ class Simulator:
             return np.concatenate([outcome.state.T, outcome.reward[None]]).T
 
         executed = action.double().reshape(shape).clamp(*self._bounds)
-        outputs = self.differentiate(next_state_and_reward, [state, executed], self._scales)
+        if gradient := self._game.step_gradient:
+            outputs = _KnownGradient.apply(next_state_and_reward, partial(gradient, step), state.double(), executed)
+        else:
+            outputs = self.differentiate(next_state_and_reward, [state, executed], self._scales)
         return outputs[:, :-1], outputs[:, -1]
 
     @staticmethod
@@ -143,6 +151,23 @@ class _CentralDifferences(torch.autograd.Function):
         moved = differences[:, :, 0].T @ weights if context.affine else np.einsum("ojp,op->jp", differences, weights)
         gradient = moved / (2 * nudges)
         return None, None, None, *(torch.from_numpy(gradient[span].T) for span in spans)
+
+
+class _KnownGradient(torch.autograd.Function):
+    """A step that gives its own gradient, whose cost doesn't grow with a copy of the batch for each state."""
+
+    @staticmethod
+    def forward(context: Any, step: Callable, gradient: Callable, *inputs: torch.Tensor) -> torch.Tensor:
+        state, action = map(_array, inputs)
+        context.gradient = partial(gradient, np.hstack([state, action]))
+        context.states = state.shape[1]
+        return torch.from_numpy(step(state, action))
+
+    @staticmethod
+    def backward(context: Any, *output_gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        in_outputs = output_gradient[0].numpy()
+        in_inputs = torch.from_numpy(context.gradient(in_outputs[:, :-1], in_outputs[:, -1]))
+        return None, None, in_inputs[:, : context.states], in_inputs[:, context.states :]
 
 
 def _array(tensor: torch.Tensor) -> Array:

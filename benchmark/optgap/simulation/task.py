@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optgap.contracts.game import Array, Game, Step
+from optgap.contracts.conversion import convert
+from optgap.contracts.game import Array, Game, Step, lacks_gradient
 from optgap.contracts.observation import Observation, Policy
+from optgap.contracts.options import Count
 from optgap.contracts.tracks import Grant, allows, needs
 from optgap.errors import InputError
 from optgap.simulation.environments import Env, VectorEnv, batch_size
@@ -42,7 +44,8 @@ class Task:
         horizon: its length, in the units of `time`.
         risk_aversion: γ. Above 0 the payoff is a certainty equivalent, and an environment's reward the step's utility.
         fields: the names of an observation's columns, with `time` first.
-        observation_space, action_space: Gymnasium boxes, in the game's own units.
+        choices: the names of a discrete action's values; empty where actions are real numbers.
+        observation_space, action_space: Gymnasium's, in the game's own units.
         observation_centre, observation_scale, action_scale: finite typical figures, to normalise by.
         idle: the policy that always takes the action nearest to zero.
     """
@@ -59,8 +62,9 @@ class Task:
         self.horizon = game.source.horizon
         self.risk_aversion = game.risk_aversion
         self.fields = game.fields
+        self.choices = game.actions.choices
         self.observation_space = observation_space(game)
-        self.action_space = game.actions.for_gymnasium(scaled=False)
+        self.action_space: Any = game.actions.for_gymnasium(scaled=False)
         self._scaling = Scaling(game)
         scaling = Scaling(game)  # another, whose arrays the controller may change
         self.observation_centre = scaling.observation_centre
@@ -95,8 +99,8 @@ class Task:
         from optgap.simulation.simulator import Simulator
 
         self._require(Grant.SIMULATOR, "task.simulator")
-        if not self._game.source.smooth:
-            raise InputError("the game's step jumps, so it has no gradient to follow")
+        if reason := lacks_gradient(self._game.source):
+            raise InputError(reason)
         return Simulator(self._game, self._streams)
 
     @property
@@ -125,6 +129,7 @@ class Task:
         autoreset: str = "same-step",
         stagger: bool = False,
         warm_up: Callable[[Step, Array], Array] | None = None,
+        group: int = 1,
     ) -> VectorEnv:
         """Many environments in one batch, which is far faster than single ones.
 
@@ -136,11 +141,15 @@ class Task:
             autoreset: "same-step", Gymnasium's default "next-step", or "disabled".
             stagger: let a reset spread the clocks evenly over the horizon, free of charge.
             warm_up: the action, from (step, state), that plays each episode up to its clock; by default the idle one.
+            group: how many neighbours share their noise and their clock, as equal seeds would make them.
         """
+        n = batch_size(n)
+        if n % (group := convert(group, Count, "group")):
+            raise InputError(f"{n} environments can't be split into groups of {group}")
         if warm_up:
             self._require(Grant.MODEL, "a warm-up that reads the hidden state")
         return VectorEnv(
-            Episodes(self._game, batch_size(n), self._streams, reward, self._reach_if(scaled, reach)),
+            Episodes(self._game, n, self._streams, reward, self._reach_if(scaled, reach), group),
             stagger,
             warm_up,
             autoreset,

@@ -114,6 +114,7 @@ class GameFacts:
     resolution: Finite | None = None
     """How far a numerical optimum may be from the true one."""
     risk_aversion: Finite = 0.0
+    choices: list[str] = field(default_factory=list)
 
     @property
     def moderate_answers(self) -> list[float]:

@@ -6,6 +6,7 @@ from annotated_types import Le
 
 import optgap
 from optgap import Count, Positive
+from optgap_controllers.tracking import needs_real_actions
 
 _MOST_VARIABLES = 24
 
@@ -24,7 +25,7 @@ class FittedQ(optgap.Controller):
         count = len(scenario.game.fields) + len(scenario.game.bounds[0])
         if count > _MOST_VARIABLES:
             return f"it fits all products of fields and actions, so it takes {_MOST_VARIABLES} of them, not {count}"
-        return None
+        return needs_real_actions(scenario.game)
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
         from optgap_controllers.fitted_q.trainer import train

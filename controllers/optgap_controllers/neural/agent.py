@@ -5,12 +5,12 @@ import numpy as np
 import optgap
 from optgap import Array, Step
 from optgap_controllers.checkpoints import Weights, restore
+from optgap_controllers.networks.base import Network, Sequences, without_memory
+from optgap_controllers.networks.bypassed import Bypassed
+from optgap_controllers.networks.feed_forward import FeedForward
+from optgap_controllers.networks.recurrent import Recurrent
+from optgap_controllers.networks.scheduled import Scheduled
 from optgap_controllers.neural.inputs import Inputs
-from optgap_controllers.neural.networks.base import Network, Sequences
-from optgap_controllers.neural.networks.bypassed import Bypassed
-from optgap_controllers.neural.networks.feed_forward import FeedForward
-from optgap_controllers.neural.networks.recurrent import Recurrent
-from optgap_controllers.neural.networks.scheduled import Scheduled
 from optgap_controllers.neural.settings import Settings
 from optgap_controllers.tracking import StateTracker
 
@@ -19,25 +19,42 @@ _WEIGHTS_STREAM = 0
 
 
 class Agent:
-    """Acts with base action + action scale × the actor's output. Only a residual has a base action."""
+    """Acts with base action + action scale × the actor's output. Only a residual has a base action.
+
+    In a game of choices the outputs are logits, and it takes the largest.
+    """
 
     def __init__(self, settings: Settings, task: optgap.Task) -> None:
         self.settings = settings
         self.task = task
         self.inputs = Inputs(settings, task)
         random = np.random.default_rng([task.seed, _WEIGHTS_STREAM])
-        actions = len(task.action_scale)
+        self.outputs = len(task.choices or task.action_scale)
         gain = 0.0 if settings.residual else _FIRST_ACTOR_GAIN
-        layered = {"lstm": Recurrent, "lstm+ffnn": Bypassed}.get(settings.network, FeedForward)
         self.actor: Network
         if settings.network == "linear":
-            self.actor = Scheduled(random, self.inputs.size, settings.degree, actions, gain)
+            self.actor = Scheduled(random, self.inputs.size, settings.degree, self.outputs, gain)
         else:
-            self.actor = layered(random, self.inputs.size, settings.hidden, actions, gain)
-        self.critic = layered(random, self.inputs.size, settings.hidden, 1, 1.0) if settings.has_critic else None
+            self.actor = self._layered(random, self.outputs, gain)
+        if task.choices:
+            self._favour_idling()
+        self.critic = self._layered(random, 1, 1.0) if settings.has_critic else None
         filters = (settings.filtered or settings.residual) and task.model.hidden
         self.suits_any_grid = not self.actor.memory_size and not filters
         self.value_unit = np.ones(1)  # the payoff for which a critic's output of 1 stands
+
+    def _layered(self, random: np.random.Generator, outputs: int, gain: float) -> Network:
+        settings = self.settings
+        if settings.network == "lstm":
+            return Recurrent(random, self.inputs.size, settings.hidden, outputs, gain)
+        kind = Bypassed if settings.network == "lstm+ffnn" else FeedForward
+        return kind(random, self.inputs.size, settings.hidden, outputs, gain, settings.spread)
+
+    def _favour_idling(self) -> None:
+        """A choice may end all that is at stake, so an even draw would never show an episode's later steps."""
+        for name, bias in self.actor.weights.items():
+            if name in ("head_bias", "ffnn.head_bias"):
+                bias[0] = np.log(self.task.steps)
 
     def reset(self, paths: int) -> None:
         self.memory = np.zeros((paths, self.actor.memory_size), np.float32)
@@ -67,6 +84,8 @@ class Agent:
         return output
 
     def action(self, base: Array | None, output: Array) -> Array:
+        if self.task.choices:
+            return output.argmax(axis=1)
         action = self.task.action_scale * output
         if base is not None:
             action += base
@@ -79,7 +98,7 @@ class Agent:
         if self.critic is None or self.critic.memory_size or self.settings.filtered:
             raise ValueError("only a critic that has no memory and no filter can value an observation alone")
         inputs = self.inputs(obs.step, np.asarray(obs))
-        output = self.critic.forward_pass(Sequences(inputs[None], np.empty(0), np.empty(0)))[0]
+        output = self.critic.forward_pass(without_memory(inputs))[0]
         return self.value_unit * output[:, 0]
 
     def weights(self) -> Weights:

@@ -7,13 +7,13 @@ from annotated_types import Ge, Le
 import optgap
 from optgap import Count, NonNegative, Positive
 from optgap_controllers.neural.settings import NetworkKind, PPOSettings, Settings, Shaping
-from optgap_controllers.options import Hidden, Share, Validations
-from optgap_controllers.tracking import missing, state_count
+from optgap_controllers.options import Envs, Hidden, LearningRate, Share, Validations
+from optgap_controllers.tracking import missing, needs_real_actions, state_count
 
 _LARGEST_ROLLOUT = 2**21
 _TUNED_BUDGET = 1_000_000
 _TUNED_ROLLOUT_STEPS = 64
-_TUNED_MINIBATCH = 512
+_TUNED_MINIBATCH = 1024
 _MOST_GROWTH = 16
 _MOST_STATES = 64
 _SECONDS_A_PASS = {"ffnn": 0.6e-6, "lstm": 2e-6, "lstm+ffnn": 2.5e-6, "linear": 0.8e-6}  # over one transition
@@ -27,13 +27,18 @@ class Neural(optgap.Controller):
     residual: ClassVar[bool] = False
     """Whether the network corrects the nominal analytic policy."""
     needs: ClassVar[tuple[str, ...]] = ()
+    plays_choices: ClassVar[bool] = False
+    group: ClassVar[int] = 1
 
     network: Annotated[NetworkKind, "ffnn, lstm, their sum lstm+ffnn, or linear with gains that vary in time"] = "ffnn"
     hidden: Hidden = 64
+    spread: Annotated[
+        NonNegative, "the size of the first layer's sums at the start; 0 gives plain orthogonal weights"
+    ] = 0.0
     degree: Annotated[int, Ge(0), Le(40), "of the linear network's gains, as Chebyshev series in time"] = 7
     time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
     drop: Annotated[tuple[str, ...], "fields to hide from the networks, as in drop=[price]"] = ()
-    envs: Annotated[Count, Le(8192), "the environments played side by side"] = 256
+    envs: Envs = 256
     rollout_steps: Annotated[
         Count | None, "the steps of each environment between updates; none gives 64 for each 1M of budget, 64 to 1,024"
     ] = 64
@@ -41,13 +46,14 @@ class Neural(optgap.Controller):
     epochs: Annotated[Count, "the passes over each rollout"] = 2
     minibatch: Annotated[
         Annotated[int, Ge(2)] | None,
-        "the transitions in one gradient step; none gives 512 for each 1M of budget, 512 to 8,192",
+        "the transitions in one gradient step; none gives 1,024 for each 1M of budget, 1,024 to 16,384",
     ] = 4096
-    learning_rate: Annotated[Positive, "Adam's at the start; it falls linearly to 0"] = 3e-3
+    learning_rate: LearningRate = 3e-3
     exploration: Annotated[Positive, "the deviation of the action's noise at the start, in action scales"] = 3.0
     final_exploration: Annotated[
         Positive | None, "the same at the end, reached geometrically; none lets PPO learn it"
     ] = 1.5
+    explores_inside: Annotated[bool, "centre the noise within the action's bounds, where it has an effect"] = False
     validations: Validations = None
 
     def __init__(self, **options: object) -> None:
@@ -69,6 +75,8 @@ class Neural(optgap.Controller):
         return False
 
     def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        if not self.plays_choices and (reason := needs_real_actions(scenario.game)):
+            return reason
         if self.filtered and self.drop:
             return "it acts on the filter's estimate of the state, so it has no field to drop"
         if absent := [field for field in self.drop if field not in ("time", *scenario.game.fields)]:
@@ -102,6 +110,10 @@ class PPO(Neural):
     max_grad_norm: Annotated[Positive, "the norm to which a gradient is clipped"] = 0.5
     reward_scale: Annotated[Positive, "multiplies the reward, after the trainer has scaled it to the critic"] = 1.0
     reward: Annotated[str | None, "another training reward of the game's, such as realised; scoring ignores it"] = None
+    drop_opening: Annotated[
+        bool, "take a constant off each episode's first reward, where a game may charge for its start"
+    ] = False
+    weight_decay: Annotated[NonNegative, "of the actor's first and last layers, as in AdamW"] = 0.0
 
     @property
     def has_critic(self) -> bool:
@@ -124,17 +136,21 @@ class FeedForwardPPO(PPO):
     """Tianshou's PPO with 2 × 64 tanh networks."""
 
     name = "ppo-ffnn"
+    plays_choices = True
     time_inputs = False
     envs = 128
     rollout_steps = None
+    spread = 1.0
     epochs = 5
     minibatch = None
-    learning_rate = 2e-3
+    learning_rate = 3e-3
     exploration = 1.0
     final_exploration = None
-    gamma = 0.997
-    gae_lambda = 0.8
-    critic_lambda = 1.0
+    explores_inside = True
+    gae_lambda = 0.6
+    critic_lambda = 0.95
+    drop_opening = True
+    weight_decay = 1.0
 
 
 class RecurrentPPO(FeedForwardPPO):
@@ -143,8 +159,24 @@ class RecurrentPPO(FeedForwardPPO):
     name = "ppo-lstm"
     network = "lstm+ffnn"
     epochs = 4
-    learning_rate = 1e-3
-    reward_scale = 0.1
+    learning_rate = 2e-3
+
+
+class PairedPPO(FeedForwardPPO):
+    """PPO whose environments share their noise in groups, and which learns from the differences within a group."""
+
+    name = "ppo-paired"
+    group: Annotated[int, Ge(2), Le(64), "the environments that meet the same noise"] = 4  # type: ignore[misc]
+    epochs = 4
+    exploration = 0.7
+    gae_lambda = 0.7
+    critic_lambda = 1.0
+    weight_decay = 0.3
+
+    def __init__(self, **options: object) -> None:
+        super().__init__(**options)
+        if self.envs % self.group:
+            raise optgap.InputError(f"envs must be a multiple of group, and {self.envs} is not one of {self.group}")
 
 
 class ShapedPPO(PPO):

@@ -1,22 +1,22 @@
-"""The one PPO trainer."""
+"""The one PPO trainer: from a rollout to its advantages. update.py has the loss."""
 
 import copy
 
 import numpy as np
-import torch
 
 import optgap
 from optgap import Array
 from optgap_controllers.checkpoints import checkpointed
+from optgap_controllers.networks.base import Network, Sequences
 from optgap_controllers.neural.agent import Agent
 from optgap_controllers.neural.collect import Collector, Rollout
-from optgap_controllers.neural.exploration import Exploration, Gaussian
+from optgap_controllers.neural.exploration import exploration_for
 from optgap_controllers.neural.minibatches import Minibatches
-from optgap_controllers.neural.networks.base import Network, Sequences
 from optgap_controllers.neural.remainder import Remainder
-from optgap_controllers.neural.rewards import training_rewards
+from optgap_controllers.neural.rewards import as_batch, training_rewards
 from optgap_controllers.neural.settings import PPOSettings
-from optgap_controllers.neural.update import Updater
+from optgap_controllers.neural.update import Updater, within_groups
+from optgap_controllers.opening import OpeningCharge
 
 _CRITIC_RANGE = 5.0  # a typical return, in the units of the critic's output
 
@@ -26,21 +26,25 @@ class Trainer:
         self.settings = settings
         self.task = task
         self.agent = Agent(settings, task)
-        self.exploration = Exploration(settings, len(task.action_scale))
+        self.exploration = exploration_for(settings, task)
         self.collector = Collector(self.agent, settings.reward)
         self.updater = Updater(settings, self.agent, self.exploration)
         self.remainder = Remainder(task, self.collector.random) if settings.learns_remainder else None
         self._critic_memory = np.zeros((settings.envs, self.agent.actor.memory_size), np.float32)
+        self._opening = OpeningCharge()
         self._is_first_rollout = True
 
     def iterate(self, progress: float, log: bool = False) -> None:
-        rollout = self.collector.collect(self.exploration.deviation(progress))
+        self.exploration.advance(progress)
+        rollout = self.collector.collect(self.exploration)
         self.updater.update(self.minibatches(rollout, log), self.settings.learning_rate * (1 - progress))
 
     def minibatches(self, rollout: Rollout, log: bool = False) -> Minibatches:
         settings = self.settings
         agent = self.agent
         rewards = training_rewards(settings, self.task, rollout)
+        if settings.drop_opening:
+            rewards = self._opening.taken_off(rewards, rollout.clocks[:-1] == 0)
         if self.remainder:
             rewards = self.remainder.guide(rollout, rewards)
         if log:
@@ -59,11 +63,11 @@ class Trainer:
         returns = values[:-1] + advantage
         if settings.critic_lambda is not None:
             returns = values[:-1] + advantages(rewards, values, ended, settings.gamma, settings.critic_lambda)
-        with torch.no_grad():
-            explored = Gaussian(torch.from_numpy(rollout.mean), self.exploration.log_deviation)
-            log_probability = explored.log_prob(torch.from_numpy(rollout.sampled)).numpy()
-        columns = [rollout.sampled, log_probability, advantage / agent.value_unit, returns / agent.value_unit]
-        return Minibatches(rollout, memories, [column.astype(np.float32) for column in columns], self.collector.random)
+        advantage = within_groups(advantage, settings.group) / agent.value_unit
+        returns = within_groups(returns, settings.group) / agent.value_unit
+        log_probability = self.exploration.log_probability(as_batch(rollout.mean), as_batch(rollout.sampled))
+        columns = [rollout.sampled, log_probability.reshape(rewards.shape), advantage, returns]
+        return Minibatches(rollout, memories, columns, self.collector.random, settings.group)
 
     def _typical_return(self, rewards: Array) -> float:
         """So that one set of options suits games whose payoffs differ by powers of ten."""

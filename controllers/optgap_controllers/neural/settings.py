@@ -18,10 +18,12 @@ class Settings(FromOptions):
     has_critic: bool
     network: NetworkKind
     hidden: int
+    spread: float
     degree: int
     time_inputs: bool
     drop: tuple[str, ...]
     envs: int
+    group: int
     rollout_steps: int
     chunk_steps: int
     epochs: int
@@ -29,6 +31,7 @@ class Settings(FromOptions):
     learning_rate: float
     exploration: float
     final_exploration: float | None
+    explores_inside: bool
     validations: int | None
 
 
@@ -44,3 +47,5 @@ class PPOSettings(Settings):
     max_grad_norm: float
     reward_scale: float
     reward: str | None
+    drop_opening: bool
+    weight_decay: float

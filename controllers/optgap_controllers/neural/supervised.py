@@ -9,11 +9,11 @@ import optgap
 from optgap import Array
 from optgap_controllers.adam import FlatAdam
 from optgap_controllers.checkpoints import checkpointed
+from optgap_controllers.networks.base import Sequences
 from optgap_controllers.neural.agent import Agent
 from optgap_controllers.neural.collect import Collector, Rollout
-from optgap_controllers.neural.exploration import Exploration
+from optgap_controllers.neural.exploration import Gaussian
 from optgap_controllers.neural.minibatches import Minibatches
-from optgap_controllers.neural.networks.base import Sequences
 from optgap_controllers.neural.settings import Settings
 
 _MAX_GRAD_NORM = 1.0
@@ -23,16 +23,17 @@ def train(settings: Settings, task: optgap.Task) -> Agent:
     """The teacher drives, with noise on its actions so that the actor also sees how to recover."""
     agent = Agent(settings, task)
     collector = Collector(agent, teacher=True)
-    exploration = Exploration(settings, len(task.action_scale))
+    exploration = Gaussian(settings, task)
     optimiser = FlatAdam(agent.actor.parameters(), settings.learning_rate, _MAX_GRAD_NORM)
     agent.actor.rebind()
     rollout = None
     for progress, log in checkpointed(task, agent.weights(), lambda: copy.copy(agent), settings.validations):
-        rollout = collector.collect(exploration.deviation(progress))
+        exploration.advance(progress)
+        rollout = collector.collect(exploration)
         if log:
             task.log(training_rmse=_rmse(task, rollout, rollout.mean))  # on data that it has not yet trained on
         optimiser.learning_rate = settings.learning_rate * (1 - progress)
-        targets = (_labels(task, rollout) / task.action_scale).astype(np.float32)
+        targets = _labels(task, rollout) / task.action_scale
         minibatches = Minibatches(rollout, [rollout.memories], [targets], collector.random)
         for _ in range(settings.epochs):
             for (sequences,), (target,) in minibatches.shuffled(settings.minibatch):

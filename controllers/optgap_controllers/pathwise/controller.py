@@ -5,8 +5,7 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 import optgap
-from optgap import Positive
-from optgap_controllers.options import Hidden, Validations
+from optgap_controllers.options import Hidden, LearningRate, Validations
 from optgap_controllers.pathwise.settings import Settings
 
 _SECONDS_A_STEP = 1.5e-3  # of a whole batch
@@ -21,7 +20,7 @@ class Pathwise(optgap.Controller):
 
     hidden: Hidden = 32
     episodes: Annotated[int, Ge(2), Le(4096), "the most in one gradient step; a small budget takes fewer"] = 256
-    learning_rate: Annotated[Positive, "Adam's at the start; it falls linearly to 0"] = 0.01
+    learning_rate: LearningRate = 0.02
     validations: Validations = None
 
     def fit(self, task: optgap.Task) -> optgap.Policy:

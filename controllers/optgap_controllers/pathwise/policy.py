@@ -1,10 +1,12 @@
 """The policy, written once in torch for both training and acting.
 
-    action = the nominal analytic action + action scale × network(inputs)
+    wanted = the nominal analytic action + action scale × network(inputs)
 
 The inputs are the filter's estimate of the state, the same weighted toward the end of the episode, the nominal
-action, the time to go, and the model's error so far. A game with no filter gives its fields in place of the estimate,
-and one with no analytic policy a base action of zero.
+action, the time to go, and the model's error so far. A game with no filter gives its fields in place of the estimate.
+
+Where the reward has a kink at some resting action, the network also gives the half width of a no-trade band, after
+Imaki and others. The action is then the resting one, clipped to wanted ± that width.
 """
 
 import copy
@@ -16,13 +18,17 @@ from torch import nn
 
 import optgap
 from optgap import Array, Step
-from optgap_controllers.checkpoints import module_weights, restore
+from optgap_controllers.checkpoints import Weights, module_weights, restore
 from optgap_controllers.pathwise.model_error import ModelError
-from optgap_controllers.tracking import state_count
+from optgap_controllers.pathwise.probes import resting_places
+from optgap_controllers.tracking import is_linear_quadratic, state_count
 
 _URGENT_BELOW = 0.05  # of the horizon
 _LOG_OFFSET = 0.01
 _CLOCKS = 2
+# Torch's first weights leave the network nearly linear, and a few hundred updates are too few to bend it.
+_FIRST_GAIN = 3.0
+_SECOND_GAIN = 2.0
 
 
 class Policy:
@@ -35,9 +41,9 @@ class Policy:
         self._bounds = [torch.from_numpy(bound) for bound in model.bounds]
         self._action_scale = torch.from_numpy(task.action_scale)
         self._has_filter = model.gives("infer")
-        self._has_base = self._has_filter and model.gives("analytic")
-        linear = optgap.LinearQuadraticGame
-        self._is_affine = type(model).infer is linear.infer and type(model).analytic is linear.analytic
+        self.has_base = np.array([self._has_filter and model.gives("analytic")])
+        self._is_affine = is_linear_quadratic(model, "infer", "analytic")
+        self._resting_places = [] if is_linear_quadratic(model, "step") else resting_places(task)
         if self._has_filter:
             scales = [np.broadcast_to(each, state_count(model)) for each in (model.state_centre, model.state_scale)]
         else:
@@ -47,12 +53,25 @@ class Policy:
         actions = len(task.action_scale)
         inputs = 2 * len(self._scale) + actions + _CLOCKS + self.model_error.size
         first = nn.Linear(inputs, hidden)
+        second = nn.Linear(hidden, hidden)
         head = nn.Linear(hidden, actions)
-        self.network = nn.Sequential(first, nn.SiLU(), nn.Linear(hidden, hidden), nn.SiLU(), head).double()
+        self.network = nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), head).double()
+        self.width = nn.Linear(hidden, actions).double()
         with torch.no_grad():
+            first.weight.mul_(_FIRST_GAIN)
+            first.bias.mul_(_FIRST_GAIN)
+            second.weight.mul_(_SECOND_GAIN)
             first.weight[:, inputs - self.model_error.size :] = 0  # so that an error never met in training does nothing
-            head.weight.zero_()
-            head.bias.zero_()
+            for parameter in (*head.parameters(), *self.width.parameters()):
+                parameter.zero_()
+        self._body = self.network[:-1]
+
+    def parameters(self) -> list[nn.Parameter]:
+        return [*self.network.parameters(), *self.width.parameters()]
+
+    def weights(self) -> Weights:
+        band = {f"width.{name}": each for name, each in module_weights(self.width).items()}
+        return module_weights(self.network) | band | {"has_base": self.has_base}
 
     def reset(self, paths: int) -> None:
         self._estimate = torch.tensor(self.model.start(np.zeros((paths, self.model.noises))), dtype=torch.float64)
@@ -73,11 +92,22 @@ class Policy:
         scaled = (estimate - self._centre) / self._scale
         urgent = scaled * torch.from_numpy(_URGENT_BELOW / (to_go + _URGENT_BELOW))
         inputs = torch.cat([scaled, urgent, base / self._action_scale, torch.from_numpy(known)], dim=1)
-        action = torch.addcmul(base, self._action_scale, self.network(inputs))
+        hidden = self._body(inputs)
+        action = torch.addcmul(base, self._action_scale, self.network[-1](hidden))
+        if self._resting_places:
+            action = self._within_band(action, self.width(hidden), observations[:, 1:])
         self._estimate = estimate
         self._action = action.clamp(*self._bounds)
         self.model_error.expect(step, seen, estimate.detach().numpy(), self._action.detach().numpy())
         return action
+
+    def _within_band(self, wanted: torch.Tensor, signed_width: torch.Tensor, fields: torch.Tensor) -> torch.Tensor:
+        """Unlike `abs` and `clamp`, this has a slope at the start, where the width is 0."""
+        nothing = torch.zeros(len(fields), dtype=torch.float64)
+        resting = torch.stack([nothing if place is None else fields[:, place] for place in self._resting_places], dim=1)
+        width = signed_width * torch.copysign(self._action_scale, signed_width.detach())
+        trade = (wanted - resting).detach()
+        return torch.where(trade.abs() < width, resting, wanted - trade.sign() * width)
 
     def _estimate_and_base(self, step: Step, fields: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         model = self.model
@@ -86,7 +116,7 @@ class Policy:
 
         def filtered(observed: Array, estimate: Array, action: Array) -> Array:
             estimate = model.infer(step, estimate, action, observed)
-            return np.vstack([estimate.T, model.analytic(step, estimate).T if self._has_base else 0 * action.T]).T
+            return np.vstack([estimate.T, model.analytic(step, estimate).T if self.has_base[0] else 0 * action.T]).T
 
         scales = [self.task.observation_scale[1:], self._scale.numpy(), self.task.action_scale]
         outputs = self._differentiate(filtered, [fields, self._estimate, self._action], scales, affine=self._is_affine)
@@ -95,5 +125,5 @@ class Policy:
 
 def restored_policy(hidden: int, task: optgap.Task) -> Policy:
     policy = Policy(hidden, task)
-    restore(module_weights(policy.network), task.directory)
+    restore(policy.weights(), task.directory)
     return policy

@@ -1,11 +1,11 @@
 """Gradient ascent on the payoff of whole episodes, through the true game and the policy.
 
 Two things cut the gradient's noise, and neither biases it. Half the episodes are stressed toward the nominal
-model's action limit, and weighted. And each step's reward is taken less a control variate from the nominal value,
-(V(x'(ε)) − V(x'(−ε))) / 2, whose mean is zero whatever the policy.
+model's action limit, and weighted. And each step's reward is taken less a control variate.
 """
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,9 +13,11 @@ import torch
 import optgap
 from optgap import Array
 from optgap_controllers.adam import FlatAdam
-from optgap_controllers.checkpoints import checkpointed, module_weights
+from optgap_controllers.checkpoints import checkpointed
 from optgap_controllers.episodes import require_an_episode
+from optgap_controllers.pathwise.control_variate import ControlVariate, control_variate
 from optgap_controllers.pathwise.policy import Policy
+from optgap_controllers.pathwise.probes import analytic_jumps
 from optgap_controllers.pathwise.settings import Settings
 
 _WANTED_UPDATES = 200
@@ -28,14 +30,17 @@ def train(settings: Settings, task: optgap.Task) -> Policy:
     require_an_episode(task)
     torch.manual_seed(task.seed)
     policy = Policy(settings.hidden, task)
-    optimiser = FlatAdam(policy.network.parameters(), settings.learning_rate)
+    if policy.has_base[0] and analytic_jumps(task):  # no gradient would tell how to move the jump
+        policy.has_base[0] = False
+    variate = control_variate(task)
+    optimiser = FlatAdam(policy.parameters(), settings.learning_rate)
     affordable = task.budget // task.steps
     episodes = min(settings.episodes, max(_FEWEST_EPISODES, affordable // _WANTED_UPDATES), affordable)
     usual_norm = 0.0
-    weights = module_weights(policy.network)
+    weights = policy.weights()
     for progress, _ in checkpointed(task, weights, lambda: copy.copy(policy), settings.validations, task.steps):
         optimiser.zero_grad()
-        (-_payoff(policy, task, min(episodes, task.remaining // task.steps))).backward()
+        (-_payoff(policy, task, min(episodes, task.remaining // task.steps), variate)).backward()
         norm = float(np.linalg.norm(optimiser.gradient))
         if 0 < norm < np.inf:  # an episode that ran away teaches nothing
             usual_norm = usual_norm or norm
@@ -46,36 +51,41 @@ def train(settings: Settings, task: optgap.Task) -> Policy:
     return policy
 
 
-def _payoff(policy: Policy, task: optgap.Task, episodes: int) -> torch.Tensor:
+def _payoff(policy: Policy, task: optgap.Task, episodes: int, variate: ControlVariate | None) -> torch.Tensor:
+    """A figure that has the payoff's gradient."""
     simulator = task.simulator
     noises, weights = simulator.stressed_noise(episodes)
     state = simulator.start(noises[0])
     policy.reset(episodes)
+    bounds = task.model.bounds
     rewards = []
-    has_value = task.model.gives("value") and not task.risk_aversion  # noise of mean zero is then a risk too
+    variates = []
     for step, noise in enumerate(noises[1:]):
-        action = policy.act(step, simulator.observe(step, state))
-        if has_value:
-            rewards.append(-_control_variate(task, step, state, action, noise.numpy()))
+        action = _Clipped.apply(policy.act(step, simulator.observe(step, state)), *bounds)
+        if variate:
+            variates.append(variate(step, state, action, noise))
         state, reward = simulator.step(step, state, action, noise)
         rewards.append(reward)
-    payoffs = torch.stack(rewards).sum(dim=0)
-    if task.risk_aversion:  # the certainty equivalent's gradient is the mean gradient under these weights
-        weights = (weights.log() - task.risk_aversion * payoffs.detach()).softmax(dim=0)
-    return payoffs @ weights
+    by_step = torch.stack(rewards)
+    # A certainty equivalent's gradient is the mean gradient, with each path weighted by exp(−γ × its profit).
+    # A step's variate keeps its mean of zero only under the weights of the profit before that step.
+    profits = torch.cat([torch.zeros(1, episodes), by_step.detach().cumsum(dim=0)])
+    weights = (weights.log() - task.risk_aversion * profits).softmax(dim=1)
+    payoff = by_step.sum(dim=0) @ weights[-1]
+    return payoff - (torch.stack(variates) * weights[:-1]).sum() if variate else payoff
 
 
-def _control_variate(
-    task: optgap.Task, step: int, state: torch.Tensor, action: torch.Tensor, noise: Array
-) -> torch.Tensor:
-    model = task.model
+class _Clipped(torch.autograd.Function):
+    """Past a bound, a gradient that points back inside still passes. Otherwise an action would stay there for good."""
 
-    def antithetic_half(states: Array, actions: Array) -> Array:
-        repeated = np.tile(noise.T, len(states) // len(noise)).T
-        executed = actions.clip(*model.bounds)
-        up, down = (
-            model.value(step + 1, model.step(step, states, executed, each)[0]) for each in (repeated, -repeated)
-        )
-        return (up - down) / 2
+    @staticmethod
+    def forward(context: Any, action: torch.Tensor, low: Array, high: Array) -> torch.Tensor:
+        wanted = action.numpy(force=True)
+        clipped = np.minimum(np.maximum(wanted, low), high)
+        context.excess = wanted - clipped
+        return torch.from_numpy(clipped)
 
-    return task.simulator.differentiate(antithetic_half, [state, action], [model.state_scale, task.action_scale])
+    @staticmethod
+    def backward(context: Any, *gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        slope = gradient[0].numpy()
+        return torch.from_numpy(np.where(slope * context.excess < 0, 0, slope)), None, None

@@ -5,9 +5,10 @@ from typing import Annotated
 from annotated_types import Ge, Gt, Le
 
 import optgap
-from optgap import Count, Positive
-from optgap_controllers.options import Hidden, Share, Validations
+from optgap import Positive
+from optgap_controllers.options import Buffer, Envs, Hidden, LearningRate, Minibatch, Share, Steps, Updates, Validations
 from optgap_controllers.sac.settings import Settings
+from optgap_controllers.tracking import needs_real_actions
 
 _SECONDS_AN_UPDATE = 2e-3
 
@@ -22,18 +23,21 @@ class SAC(optgap.Controller):
     reach: Annotated[
         Positive | None, "the action scales that it spans either side of idling; none takes the task's"
     ] = 4.0
-    envs: Annotated[Count, Le(8192), "the environments played side by side"] = 64
-    updates: Annotated[Count, Le(10_000), "the gradient steps after each step of all environments"] = 1
-    minibatch: Annotated[int, Ge(2), Le(2**16), "the transitions in one gradient step"] = 256
-    buffer: Annotated[Count, Le(10**7), "the most transitions kept for replay"] = 100_000
-    learning_rate: Annotated[Positive, "Adam's at the start; it falls linearly to 0"] = 3e-3
-    gamma: Annotated[Share, "the discount of a step, in training"] = 0.999
-    n_step: Annotated[Count, Le(256), "the rewards summed before the critics' estimate takes over"] = 3
+    envs: Envs = 64
+    updates: Updates = 1
+    minibatch: Minibatch = 256
+    buffer: Buffer = 100_000
+    learning_rate: LearningRate = 3e-3
+    gamma: Annotated[Share, "the discount of a step, in training"] = 1.0
+    n_step: Steps = 3
     reward_scale: Annotated[Positive, "the mean size to which the first, random rewards are scaled"] = 0.3
     tau: Annotated[float, Gt(0), Le(1), "the share by which the target critics follow at each update"] = 0.02
     temperature: Annotated[Positive, "the entropy's weight at the start, beside the scaled rewards"] = 0.02
     target_entropy: Annotated[float, Ge(-10), Le(0.6), "for each action, in nats; the temperature adapts to it"] = 0.0
     validations: Validations = None
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        return needs_real_actions(scenario.game)
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
         from optgap_controllers.sac.trainer import train

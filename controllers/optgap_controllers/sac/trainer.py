@@ -15,16 +15,15 @@ from tianshou.algorithm.modelfree.sac import AutoAlpha, SACPolicy, correct_log_p
 from tianshou.algorithm.optim import TorchOptimizerFactory
 
 import optgap
-from optgap import Array
 from optgap_controllers.adam import FlatAdam, flatten
 from optgap_controllers.checkpoints import checkpointed, module_weights
+from optgap_controllers.opening import OpeningCharge
+from optgap_controllers.replay import STEPS_A_CHECK, Replay, Transitions
 from optgap_controllers.sac.networks import Actor, Perceptron
-from optgap_controllers.sac.replay import Replay, Transitions
 from optgap_controllers.sac.settings import Settings
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _RANDOM_SHARE = 0.01  # of the budget, spent on uniform actions before any update
-STEPS_A_CHECK = 16  # between looks at the budget
 
 
 class _Policy(SACPolicy):
@@ -66,10 +65,9 @@ class Trainer:
         fields = len(task.fields)
         actions = len(task.action_scale)
         self.actor = Actor(fields, settings.hidden, actions)
-        capacity = min(settings.buffer, task.budget + STEPS_A_CHECK * settings.envs)
-        self.replay = Replay(capacity, settings.envs, fields, actions, settings.n_step, settings.gamma)
+        self.replay = Replay(settings.buffer, task, settings.envs, actions, settings.n_step, settings.gamma)
         self.reward_unit = 0.0
-        self._opening_reward = 0.0
+        self._opening = OpeningCharge()
         self._optimisers: list[FlatAdam] = []
         adam = TorchOptimizerFactory(self._optimiser)
         self.algorithm = _Algorithm(
@@ -106,17 +104,8 @@ class Trainer:
             action = self.random.uniform(-1, 1, (self.settings.envs, len(self.task.action_scale)))
         is_opening = np.equal(self.env.clock, 0)
         observations, rewards, ended, _, _ = self.env.step(action)
-        self.replay.add(self._observations, action, self._without_opening(rewards, is_opening), ended)
+        self.replay.add(self._observations, action, self._opening.taken_off(rewards, is_opening), ended)
         self._observations = observations
-
-    def _without_opening(self, rewards: Array, is_opening: Array) -> Array:
-        """A game may charge for its start in the first reward, and that outlier would rule the critics' loss.
-
-        Every policy takes one first step, so a constant off its reward changes no choice.
-        """
-        if is_opening.any():
-            self._opening_reward = self._opening_reward or float(rewards[is_opening].mean())
-        return rewards - self._opening_reward * is_opening
 
     def update(self, transitions: Transitions) -> None:
         """The critics' target is r + γ (min of the target critics − temperature × log π) at the next draw."""

@@ -5,6 +5,7 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 import optgap
+from optgap_controllers.tracking import needs_real_actions
 
 _MOST_VARIABLES = 100
 
@@ -20,7 +21,7 @@ class SysidLQR(optgap.Controller):
         count = len(scenario.game.fields) + len(scenario.game.bounds[0])
         if count > _MOST_VARIABLES:
             return f"it fits all products of fields and actions, so it takes {_MOST_VARIABLES} of them, not {count}"
-        return None
+        return needs_real_actions(scenario.game)
 
     def fit(self, task: optgap.Task) -> optgap.Policy:
         from optgap_controllers.sysid.identify import identify

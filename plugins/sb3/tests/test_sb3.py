@@ -56,6 +56,18 @@ def test_every_algorithm_learns_to_sell_and_is_restored_as_it_was_scored(tmp_pat
         assert again.rows.regret[0] == pytest.approx(row.regret, rel=1e-5)
 
 
+def test_a_game_of_choices_is_played_by_the_algorithms_that_can(tmp_path):
+    put = "american-put:steps=10"
+    learners = ["sb3-ppo:learning_rate=0.003", "sb3-dqn:learning_rate=0.003,target_update_interval=1000", "sb3-sac"]
+    results = optgap.run(scenarios=[put], controllers=learners, seeds=1, budget=50_000, paths=200, out=tmp_path)
+    rows = results.rows.set_index("controller").loc[learners]
+    assert list(rows.status) == ["ok", "ok", "n/a"]
+    for learner in learners[:2]:
+        assert rows.relative_regret[learner] < 0.5, learner
+        again = optgap.evaluate(results.policy(put, learner), put, paths=200)
+        assert again.rows.regret[0] == pytest.approx(rows.regret[learner], rel=1e-5)
+
+
 def test_the_normaliser_feeds_the_policy_what_it_was_trained_on():
     task = optgap.make_task(SELLING, budget=5_000)
     policy = PPO(normalize=True, validations=1).fit(task)

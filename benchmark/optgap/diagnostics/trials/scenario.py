@@ -65,8 +65,8 @@ class _Trial:
     def _wander(self, obs: Observation) -> Array:
         """Fixed actions, on top of the game's best rule if it has one, so that an unstable game stays finite."""
         offer = self.offer
-        steered = offer.actions.clip(offer.rules[offer.best_rule](obs.step, obs.state)) if offer.best_rule else 0.0
-        return offer.actions.clip(steered + wandering(offer)(obs))
+        steered = offer.actions.clip(offer.rules[offer.best_rule](obs.step, obs.state)) if offer.best_rule else 0
+        return offer.actions.added(steered, wandering(offer)(obs))
 
     def has_shapes(self) -> str | None:
         game = self.game
@@ -107,6 +107,8 @@ class _Trial:
         ]:
             if game.gives(method):
                 _require_shape(method, getattr(game, method)(step, given), shape, step)
+        if game.gives("heuristic"):
+            self.offer.actions.clip(game.heuristic(step, observed))
 
     def _all_outputs(self, step: Step, state: Array, action: Array, noise: Array) -> Array:
         game = self.game
@@ -145,9 +147,8 @@ class _Trial:
         rules = {f"the {name} policy": on_state(rule) for name, rule in self.offer.rules.items()}
         actions = self.offer.actions
         if np.isfinite(actions.high - actions.low).all() and not self.is_unstable:
-            rules["a random policy"] = lambda obs: np.random.uniform(
-                actions.low, actions.high, (len(obs), len(actions))
-            )
+            random = np.random.default_rng(0)
+            rules["a random policy"] = lambda obs: actions.uniform(random, len(obs))
         return rules | {"a wandering policy": self._wander}
 
     def _disagree(self, first: Array, second: Array) -> bool:

@@ -207,9 +207,10 @@ def _sample_paths(table: Table, rows: dict[Row, Series]) -> list[Figure]:
     caption = "The first scored path, with the same noise for every row, and each row's first seed."
     if reference is not None:
         caption += f" The dotted line in the text's colour is the {table.game.reference} policy."
+    choices = ", ".join(f"{index} {name}" for index, name in enumerate(table.game.choices))
     figures = []
     for column, name, title, label in [
-        (1, "action", "What does it do?", "action (the first)"),
+        (1, "action", "What does it do?", f"choice ({choices})" if choices else "action (the first)"),
         (2, "state", "Where does that lead?", table.game.plotted),
     ]:
         records = [_path(series, points, column) for series, points in paths.values()]

@@ -27,7 +27,7 @@ class Outline:
     """What the run needs to know of a solved game, or the reason why it is ill-posed."""
 
     fields: tuple[str, ...] = ()
-    actions: int = 0
+    actions: str = ""
     refusal: str | None = None
 
 

@@ -51,4 +51,4 @@ def solve(scratch: Path, origin: Origin, scenario: Parcel, split: str, paths: in
         offer = offer_of(game)
         solved = SolvedGame(pickled, referee_of(offer, split, paths), Dependencies(loaded_libraries(), modules))
     destination.write_bytes(pickle.dumps(solved))
-    return Outline(offer.fields[1:], len(offer.actions))
+    return Outline(offer.fields[1:], offer.actions.outline())

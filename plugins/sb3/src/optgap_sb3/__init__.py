@@ -100,14 +100,33 @@ class OffPolicy(Learner):
         return budget * _SECONDS_AN_UPDATE * (1 if self.gradient_steps < 0 else self.gradient_steps / self.envs)
 
 
-class SAC(OffPolicy):
+class DQN(OffPolicy):
+    """Stable-Baselines3's DQN."""
+
+    name = "sb3-dqn"
+    library_name = "DQN"
+    learning_rate = 1e-4
+
+    def declared_keywords(self) -> dict[str, Any]:
+        return super().declared_keywords() | {"train_freq": 1}
+
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        return None if scenario.game.choices else "it needs a game of choices, and this one's actions are continuous"
+
+
+class Continuous(OffPolicy):
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        return "it needs continuous actions, and the game has choices; try sb3-dqn" if scenario.game.choices else None
+
+
+class SAC(Continuous):
     """Stable-Baselines3's SAC."""
 
     name = "sb3-sac"
     library_name = "SAC"
 
 
-class TD3(OffPolicy):
+class TD3(Continuous):
     """Stable-Baselines3's TD3."""
 
     name = "sb3-td3"
@@ -127,4 +146,4 @@ class DDPG(TD3):
 
 @optgap.hookimpl
 def optgap_register_controllers() -> list[type]:
-    return [PPO, A2C, SAC, TD3, DDPG]
+    return [PPO, A2C, DQN, SAC, TD3, DDPG]

@@ -11,7 +11,7 @@ from optgap import Array
 
 
 class ScaledVecEnv(VecEnv):
-    """Observations are of unit size, and actions in [−1, 1].
+    """Observations are of unit size, and actions in [−1, 1]. A game's choices stay as they are.
 
     Args:
         task: whose game to play.
@@ -33,6 +33,10 @@ class ScaledVecEnv(VecEnv):
         self.env = task.vector_env(envs, stagger=True)
         self.reward_scale = reward_scale
         self.reach = task.reach if reach is None else reach
+        observation_space = Box(-np.inf, np.inf, (len(task.fields),))
+        if task.choices:
+            super().__init__(envs, observation_space, task.action_space)
+            return
         ends = np.outer([-1.0, 1.0], np.ones_like(task.action_scale))
         anywhere = task.observation([task.observation_centre] * 2)
         if action_range is None:
@@ -42,14 +46,14 @@ class ScaledVecEnv(VecEnv):
             low, high = np.clip(task.idle(anywhere) + ends * action_range * task.action_scale, space.low, space.high)
         self.middle = (high + low) / 2
         self.radius = (high - low) / 2
-        super().__init__(envs, Box(-np.inf, np.inf, (len(task.fields),)), Box(-1, 1, low.shape))
+        super().__init__(envs, observation_space, Box(-1, 1, low.shape))
 
     def scaled(self, observations: Any) -> Array:
         centred = np.asarray(observations) - self.task.observation_centre
         return (centred / self.task.observation_scale).astype(np.float32)
 
     def in_game_units(self, actions: Array) -> Array:
-        return self.middle + self.radius * actions
+        return actions if self.task.choices else self.middle + self.radius * actions
 
     def reset(self) -> Array:
         observations, _ = self.env.reset(seed=self._seeds[0])  # one seed for the batch, which draws its noise at once

@@ -15,6 +15,9 @@ class HillClimb(optgap.Controller):
     candidates: Annotated[optgap.Count, "the gains tried in a round"] = 16
     spread: Annotated[optgap.Positive, "their deviation from the best so far"] = 0.3
 
+    def unsupported(self, scenario: optgap.Scenario) -> str | None:
+        return "a linear policy needs continuous actions" if scenario.game.choices else None
+
     def fit(self, task: optgap.Task) -> optgap.Policy:
         random = np.random.default_rng(task.seed)
         best = np.zeros((len(task.fields), len(task.action_scale)))

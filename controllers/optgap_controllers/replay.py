@@ -7,6 +7,8 @@ import numpy as np
 import optgap
 from optgap import Array
 
+STEPS_A_CHECK = 16  # of all environments, between a trainer's looks at the budget
+
 
 class Transitions(NamedTuple):
     """`returns` sum up to n discounted rewards. `discounts` weigh the value of what came next, and are 0 at an end."""
@@ -21,12 +23,12 @@ class Transitions(NamedTuple):
 class Replay:
     """A ring of (steps, envs, …) arrays. The observation after a step is the next step's, unless the episode ended."""
 
-    def __init__(self, capacity: int, envs: int, fields: int, actions: int, n_step: int, gamma: float) -> None:
+    def __init__(self, capacity: int, task: optgap.Task, envs: int, actions: int, n_step: int, gamma: float) -> None:
         self._n_step = n_step
         self._gamma = gamma
-        self._size = max(capacity // envs, 2 * n_step + 1)
+        self._size = max(min(capacity // envs, task.budget // envs + STEPS_A_CHECK), 2 * n_step + 1)
         self._steps = 0
-        self._observations = np.empty((self._size, envs, fields), np.float32)
+        self._observations = np.empty((self._size, envs, len(task.fields)), np.float32)
         self._actions = np.empty((self._size, envs, actions), np.float32)
         self._rewards = np.empty((self._size, envs))
         self._ended = np.empty((self._size, envs), bool)

@@ -19,8 +19,8 @@ import numpy as np
 import optgap
 from optgap import Array
 from optgap_controllers.checkpoints import Weights
-from optgap_controllers.neural.networks.activations import FAST, ONE, inline, sigmoid, tanh
-from optgap_controllers.neural.networks.base import (
+from optgap_controllers.networks.activations import FAST, ONE, inline, sigmoid, tanh
+from optgap_controllers.networks.base import (
     Network,
     Sequences,
     head_backward,
@@ -28,7 +28,7 @@ from optgap_controllers.neural.networks.base import (
     head_weights,
     orthogonal,
 )
-from optgap_controllers.neural.networks.matmul import aligned, aligned_copy, matmul
+from optgap_controllers.networks.matmul import aligned, aligned_copy, matmul
 
 _GATES = 4
 _BLOCK = 32  # runs at a time, so that their gates stay in the first-level cache

@@ -17,8 +17,8 @@ from numpy.polynomial.chebyshev import chebvander
 import optgap
 from optgap import Array
 from optgap_controllers.checkpoints import Weights
-from optgap_controllers.neural.networks.activations import FAST, HALF, ONE, inline
-from optgap_controllers.neural.networks.base import Network, Sequences
+from optgap_controllers.networks.activations import FAST, HALF, ONE, inline
+from optgap_controllers.networks.base import Network, Sequences
 
 _KNOTS = 129
 

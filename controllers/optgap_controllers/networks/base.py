@@ -7,7 +7,9 @@ import torch
 
 from optgap import Array
 from optgap_controllers.checkpoints import Weights
-from optgap_controllers.neural.networks.activations import inline
+from optgap_controllers.networks.activations import inline
+
+_NOTHING = np.empty(0)
 
 
 class Sequences(NamedTuple):
@@ -23,8 +25,13 @@ class Sequences(NamedTuple):
     starts: Array
 
 
+def without_memory(inputs: Array) -> Sequences:
+    """(rows, inputs) as runs of one step, for a network that has no memory."""
+    return Sequences(inputs[None], _NOTHING, _NOTHING)
+
+
 class Network(torch.nn.Module):
-    """`weights` are named views of the flat parameter. Call `rebind` if an optimiser has moved that."""
+    """`weights` and `gradients` are named views of the flat parameter. Call `rebind` if an optimiser has moved that."""
 
     memory_size = 0
 
@@ -38,6 +45,7 @@ class Network(torch.nn.Module):
 
     def rebind(self) -> None:
         self.weights = self.named(self.flat.detach().numpy())
+        self.gradients = {} if self.flat.grad is None else self.named(self.flat.grad.numpy())
 
     def named(self, flat: Array) -> Weights:
         """Views of a flat array, shaped like the weights."""

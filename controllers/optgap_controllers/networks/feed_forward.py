@@ -8,6 +8,7 @@ Backward, with ∂ for the loss's gradient and ⊙ for the element-wise product:
     ∂W₃ = h₂ᵀ ∂y        ∂W₂ = h₁ᵀ δ₂        ∂W₁ = xᵀ δ₁        and each ∂b sums its δ over the rows
 """
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ import numpy as np
 import optgap
 from optgap import Array
 from optgap_controllers.checkpoints import Weights
-from optgap_controllers.neural.networks.activations import FAST, ONE, inline, tanh
-from optgap_controllers.neural.networks.base import (
+from optgap_controllers.networks.activations import FAST, ONE, inline, tanh
+from optgap_controllers.networks.base import (
     Network,
     Sequences,
     head_backward,
@@ -24,24 +25,36 @@ from optgap_controllers.neural.networks.base import (
     head_weights,
     orthogonal,
 )
-from optgap_controllers.neural.networks.matmul import aligned, aligned_copy, matmul
+from optgap_controllers.networks.matmul import aligned, aligned_copy, matmul
 
 _BLOCK = 64  # rows at a time, so that a layer's output is still in the first-level cache for the next
+_BIAS_SHARE = 0.7
+_layers = itemgetter("first", "first_bias", "second", "second_bias", "head", "head_bias")
 
 
 class FeedForward(Network):
-    def __init__(self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float) -> None:
+    """`spread` is the deviation of a first unit's sum at the start, on inputs of unit size.
+
+    At 0 it has the usual orthogonal weights and no biases. With few inputs those leave tanh nearly linear, and odd.
+    """
+
+    def __init__(
+        self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float, spread: float = 0.0
+    ) -> None:
         first = {"first": orthogonal(random, inputs, hidden), "first_bias": np.zeros(hidden)}
+        if spread:
+            first["first"] *= spread * np.sqrt(max(1, hidden / inputs))
+            first["first_bias"] = _BIAS_SHARE * spread * random.standard_normal(hidden)
         second = {"second": orthogonal(random, hidden, hidden), "second_bias": np.zeros(hidden)}
         super().__init__(first | second | head_weights(random, hidden, outputs, gain))
 
     def forward_pass(self, sequences: Sequences, keeps_tape: bool = False) -> tuple[Array, Array, Any]:
         x = sequences.inputs.reshape(-1, sequences.inputs.shape[2])
-        y, h1, h2 = _forward(x, keeps_tape, *self.weights.values())
+        y, h1, h2 = _forward(x, keeps_tape, *_layers(self.weights))
         return y, sequences.memory, (x, h1, h2)
 
     def backward_pass(self, tape: Any, output_gradient: Array, gradients: Weights) -> None:
-        _backward(*tape, output_gradient, self.weights["second"], self.weights["head"], *gradients.values())
+        _backward(*tape, output_gradient, self.weights["second"], self.weights["head"], *_layers(gradients))
 
 
 @inline

@@ -10,18 +10,20 @@ import numpy as np
 
 from optgap import Array
 from optgap_controllers.checkpoints import Weights
-from optgap_controllers.neural.networks.base import Network, Sequences
-from optgap_controllers.neural.networks.feed_forward import FeedForward
-from optgap_controllers.neural.networks.recurrent import Recurrent
+from optgap_controllers.networks.base import Network, Sequences
+from optgap_controllers.networks.feed_forward import FeedForward
+from optgap_controllers.networks.recurrent import Recurrent
 
 _LSTM_WEIGHT = 0.1
 
 
 class Bypassed(Network):
-    def __init__(self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float) -> None:
+    def __init__(
+        self, random: np.random.Generator, inputs: int, hidden: int, outputs: int, gain: float, spread: float = 0.0
+    ) -> None:
         parts = {
             "lstm": Recurrent(random, inputs, hidden, outputs, 0.0),
-            "ffnn": FeedForward(random, inputs, hidden, outputs, gain),
+            "ffnn": FeedForward(random, inputs, hidden, outputs, gain, spread),
         }
         self._parts: dict[str, Network] = parts
         super().__init__(

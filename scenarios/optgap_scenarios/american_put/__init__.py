@@ -1,0 +1,1 @@
+"""When to exercise an American put. See docs/games/american-put.md."""
