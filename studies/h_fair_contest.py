@@ -1,23 +1,48 @@
-"""The general learners at their defaults, beside the rule of thumb and Stable-Baselines3. Needs plugins/sb3."""
+"""The general learners at their defaults, beside the rule of thumb and the published formula. Needs plugins/sb3."""
 
+import pandas as pd
 from common import Study, with_intervals
 
+import optgap
+
 study = Study("h-fair-contest", __doc__, suite="full")
-TUNED_ON = ["execution-signal", "market-making", "portfolio", "regulator"]
+WITH_KINKS = ["signal-band", "signal-limit", "option-hedging", "merton"]
+APPROXIMATE = [*WITH_KINKS, "avellaneda-stoikov", "american-put"]
+EXACT = ["execution-signal", "market-making", "portfolio", "regulator", "broker-full-xi100"]
 NOT_TUNED_ON = [
+    "signal-band:cost=2,persistence=0.8,risk=0.5,steps=60",
+    "signal-limit:cost=6,persistence=0.95,max_position=1,steps=60",
+    "option-hedging:strike=103,volatility=0.3,cost=0.004,risk_aversion=0.3",
+    "merton:drift=0.08,volatility=0.25,cost=0.02,relative_risk_aversion=4,steps=60",
+    "avellaneda-stoikov:volatility=3,decay=1,intensity=100,risk_aversion=0.05",
+    "american-put:spot=38,volatility=0.35",
     "execution-transient:steps=200,initial_inventory=30",
-    "market-making:arrival_rate=50,fill_decay=3,running_penalty=0.1,steps=400",
     "portfolio:assets=5,trading_cost=5,steps=100",
     "regulator:size=2,growth=1.04,state_cost=0.1",
 ]
 if study.fast:
-    TUNED_ON, NOT_TUNED_ON = TUNED_ON[-1:], NOT_TUNED_ON[-1:]
-PPO = ["heuristic", "idle", "ppo-ffnn", "ppo-lstm", "sb3-ppo:normalize=true"]
+    WITH_KINKS, APPROXIMATE, EXACT, NOT_TUNED_ON = WITH_KINKS[:1], APPROXIMATE[:1], EXACT[:1], NOT_TUNED_ON[-1:]
+PPO = ["heuristic", "analytic", "ppo-ffnn", "ppo-paired"]
 
-study.table("PPO after 1M transitions", with_intervals(study.run(TUNED_ON, PPO, budget=1e6)))
-study.table("The same on options that no tuning saw", with_intervals(study.run(NOT_TUNED_ON, PPO, budget=1e6)))
-study.table(
-    "SAC after 1M transitions, with one update for each 64",
-    with_intervals(study.run(TUNED_ON, ["sac", "sb3-sac"], budget=1e6)),
-)
-study.table("PPO after 4M transitions", with_intervals(study.run(TUNED_ON, ["heuristic", "ppo-ffnn", "ppo-lstm"])))
+
+def contest(title: str, scenarios: list[str], controllers: list[str]) -> optgap.Results:
+    results = study.run(scenarios, controllers, paths=1000, budget=1e6)
+    study.table(title, with_intervals(results))
+    return results
+
+
+def drift(results: optgap.Results) -> pd.DataFrame:
+    """The regret on the validation paths of each seed's best checkpoint and of its last, as means over the seeds."""
+    curves = results.curves.query("curve == 'regret'").groupby(["controller", "seed"]).value
+    return curves.agg(best="min", last="last").groupby("controller").mean().reset_index()
+
+
+contest("Where the formula is approximate", APPROXIMATE, [*PPO, "dqn"])
+contest("Where it is exact", EXACT, PPO)
+study.table("Drift", drift(contest("On execution", EXACT[:1], ["ppo-ffnn", "ppo-paired", "ppo-lstm", "sac"])))
+contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"])
+contest("Five levels of a trade", ["signal-limit"], ["heuristic", "dqn:levels=5"])
+contest("On options that no tuning saw", NOT_TUNED_ON, [*PPO, "dqn"])
+contest("Gradients on those options", NOT_TUNED_ON[:3], ["analytic", "pathwise"])
+contest("The slower learners", EXACT, ["ppo-lstm", "sac"])
+contest("Stable-Baselines3", EXACT, ["sb3-ppo:normalize=true"])

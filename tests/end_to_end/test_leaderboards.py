@@ -16,7 +16,7 @@ each_board = pytest.mark.parametrize("suite", ["paper", "full"])
 
 
 def protocol(row):
-    return row.scenario_spec, row.controller_spec, row.train_on_spec, row.seeds, row.paths, row.budget
+    return row.scenario_spec, row.controller, row.train_on_spec, row.seeds, row.paths, row.budget
 
 
 @each_board

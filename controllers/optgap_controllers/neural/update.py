@@ -27,7 +27,7 @@ from optgap_controllers.neural.exploration import Exploration
 from optgap_controllers.neural.minibatches import Minibatches
 from optgap_controllers.neural.settings import PPOSettings
 
-_NO_ENTROPY = torch.zeros(())  # our PPO has no entropy bonus
+_NO_ENTROPY = np.float32(0)  # our PPO has no entropy bonus
 _EPSILON = 1e-8
 
 
@@ -53,7 +53,7 @@ class _Minibatch:
     def log_prob(self, sampled: Array) -> torch.Tensor:
         return self._log_probability
 
-    def entropy(self) -> torch.Tensor:
+    def entropy(self) -> np.float32:
         return _NO_ENTROPY
 
     def backward_pass(self, loss: torch.Tensor) -> None:

@@ -27,8 +27,8 @@ def typical_states(task: Task) -> Array:
 def _typical_actions(task: Task, random: np.random.Generator) -> Array:
     low, high = task.model.bounds
     idle = np.clip(0.0, low, high)
-    reach = np.clip([idle - task.action_scale, idle + task.action_scale], low, high)
-    return random.uniform(*reach, (_PROBES, len(idle)))
+    least, most = np.clip([idle - task.action_scale, idle + task.action_scale], low, high)
+    return random.uniform(least, most, (_PROBES, len(idle)))
 
 
 def reward_has_noise(task: Task) -> bool:
