@@ -7,7 +7,8 @@ import re
 def number(value: float | None, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return ""
-    return re.sub(r"e([+-])0", r"e\1", f"{value + 0.0:.{digits}g}")
+    text = f"{value + 0.0:.{digits}g}"
+    return f"{float(text):.0f}" if 1 <= abs(float(text)) < 1e6 and "e" in text else re.sub(r"e\+?(-?)0*", r"e\1", text)
 
 
 def interval(low: float | None, high: float | None, digits: int = 3, open_ends: bool = False) -> str:

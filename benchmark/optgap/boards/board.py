@@ -22,7 +22,7 @@ COLUMNS = (
     *("pretrained", "this_seed_only", "realised_disagrees", "scenario_spec", "controller_spec", "budget"),
     *("split", "train_on", "stressed_paths", "validation_transitions", "realised_sd", "realised_cvar"),
     *("beats_heuristic", "optimum_is_bound", "best_known", "best_known_by", "untrained_seeds", "older_version"),
-    *("regret_is_bound", "beats_optimum", "resolution", "risk_aversion"),
+    *("regret_is_bound", "beats_optimum", "resolution", "risk_aversion", "start_regret"),
 )
 TAKEN_NAMES = (*COLUMNS, "seed", "path")
 

@@ -29,7 +29,7 @@ class Line:
     share: float
     low: float
     high: float
-    beats_heuristic: int
+    is_learner: bool
     is_bound: bool
 
 
@@ -43,11 +43,16 @@ class Group:
 
 @dataclass(frozen=True)
 class Overview:
-    """`reference` is the controller whose regret counts as 1. The group with the most games comes first."""
+    """`reference` is the controller whose regret counts as 1. The groups with a learner come first, by their games."""
 
     reference: str
     games: int
     groups: list[Group]
+
+    @property
+    def measure(self) -> str:
+        """A row's own `relative_regret` is a share of the idle policy's."""
+        return "regret over rule" if self.reference == HEURISTIC else "relative regret"
 
 
 def family(table: Table) -> str:
@@ -94,7 +99,7 @@ def overview(board: Board) -> Overview | None:
         if len(rows) > 1:
             lines[tuple(rows)].append(_line(name, access, rows, regrets))
     groups = [Group(list(tables), sorted(each, key=lambda line: line.share)) for tables, each in lines.items()]
-    groups.sort(key=lambda group: -len(group.tables))
+    groups.sort(key=lambda group: (not any(line.is_learner for line in group.lines), -len(group.tables)))
     return Overview(reference, len(most_paths), groups) if groups else None
 
 
@@ -106,5 +111,5 @@ def _line(name: str, access: str, rows: dict[Table, Row], regrets: dict[Table, f
         for table, row in rows.items()
     ]
     share, low, high = np.exp(np.average(np.log(np.maximum(shares, LEAST_SHARE)), axis=0, weights=weights)).tolist()
-    wins = sum(bool(table.beats_heuristic[row]) for table, row in rows.items())
-    return Line(name, access, share, low, high, wins, any(row.loss.is_bound for row in rows.values()))
+    is_learner = any(row.is_learner or not row.plan.built_in for row in rows.values())
+    return Line(name, access, share, low, high, is_learner, any(row.loss.is_bound for row in rows.values()))

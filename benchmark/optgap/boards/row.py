@@ -42,6 +42,10 @@ class Row:
         """None if it doesn't train."""
         return self.plan.budget if self.plan.trains or any(result.has_learned for result in self.results) else None
 
+    @property
+    def is_learner(self) -> bool:
+        return self.budget is not None or self.plan.pretrained
+
     def name(self, with_budget: bool, with_train_on: bool) -> str:
         """Its controller, with what tells its protocol from other rows'."""
         name = self.plan.controller
@@ -139,6 +143,27 @@ class Row:
         return sum(result.checkpoint == 0 and result.transitions > 0 for result in self.results)
 
     @cached_property
+    def learned(self) -> Array | None:
+        """Each seed's gain in payoff from its start to the checkpoint that was scored, on the validation paths.
+
+        It is None unless every seed validated both.
+        """
+        name, sign = ("validation", 1) if self.game.optimum is None else ("regret", -1)
+        gains = []
+        for result in self.results:
+            curve = dict(result.curves.get(name, np.empty((0, 2))).tolist())
+            if result.checkpoint not in curve or 0 not in curve or not result.transitions:
+                return None
+            gains.append(sign * (curve[result.checkpoint] - curve[0]))
+        return np.array(gains) if np.isfinite(gains).all() else None
+
+    def overlaps(self, other: Row) -> bool:
+        """Whether the two rows' own intervals do, as a table shows them."""
+        name = "payoff" if self.game.optimum is None else "regret"
+        lows, highs = ([row.intervals[f"{name}_{end}"] for row in (self, other)] for end in ("low", "high"))
+        return bool(max(lows) <= min(highs))
+
+    @cached_property
     def per_seed(self) -> dict[str, Array]:
         """Each seed's figures, which are means over the paths but for the risks."""
         game = self.game
@@ -149,6 +174,8 @@ class Row:
             means["regret"] = loss
         if game.optimum is not None and (game.idle_loss or 0) > self.rounding:
             means["relative_regret"] = loss / game.idle_loss
+        if game.optimum is not None and self.learned is not None:
+            means["start_regret"] = loss + self.learned
         if game.nominal_regret:
             means["gap_closed"] = 1 - loss / game.nominal_regret
         if "action_error" in self.figure_names:

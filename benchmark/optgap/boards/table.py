@@ -12,6 +12,7 @@ from optgap.statistics.intervals import Interval
 from optgap.storage.records import GameFacts
 
 HEURISTIC = "heuristic"
+ANALYTIC = "analytic"
 
 
 @dataclass(eq=False)
@@ -24,6 +25,7 @@ class Table:
     older: set[Row]
 
     def __post_init__(self) -> None:
+        self._advantages: dict[tuple[str, Row], Interval | None] = {}
         self.rows = sorted(
             self.rows,
             key=lambda row: (not row.ok, row in self.older, -row.payoff if row.ok else 0, row.plan.controller),
@@ -70,10 +72,11 @@ class Table:
         return next((row for row in rows if row.plan.train_on_spec in (None, row.plan.scenario_spec)), None)
 
     def advantage_over(self, rule: str, row: Row) -> Interval | None:
-        other = self.reference(rule)
-        if other is None or other is row or not row.ok or mismatch(row, other):
-            return None
-        return paired(row, other).advantage()
+        if (rule, row) not in self._advantages:
+            other = self.reference(rule)
+            can_pair = other and other is not row and row.ok and not mismatch(row, other)
+            self._advantages[rule, row] = paired(row, other).advantage() if other and can_pair else None
+        return self._advantages[rule, row]
 
     @cached_property
     def beats_heuristic(self) -> dict[Row, bool | None]:

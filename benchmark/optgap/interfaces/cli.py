@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -143,8 +144,10 @@ def report(
     from optgap.rendering.report.writing import write_report
 
     board = board_from(folder_source(directory), split)
-    for path in write_report(board, scenario or [], controller or [], out or directory):
-        print(f"Wrote {path}", flush=True)
+    with warnings.catch_warnings(record=True) as caught:
+        for path in write_report(board, scenario or [], controller or [], out or directory):
+            print(f"Wrote {path}", flush=True)
+    _warn([str(warning.message) for warning in caught])
 
 
 @app.command()

@@ -17,6 +17,7 @@ from optgap.loading.selection import Item, Selector
 from optgap.planning.against import Rivals, blocks_of, find_rivals
 from optgap.planning.request import Request
 from optgap.planning.suite import FOLDER, Block, Split, find_suite, overridden, read_suite
+from optgap.privacy import anonymous_path
 from optgap.storage.records import RowPlan
 from optgap.wording import one_line
 
@@ -75,7 +76,9 @@ class Plan:
         file = self._suite_file()
         suite = read_suite(file)
         self._suite_name = "" if file == FOLDER / "bare.toml" else file.stem
-        self.registry = Registry([*suite.plugins, *map(typed_path, request.plugins)])
+        plugins = [*suite.plugins, *map(typed_path, request.plugins)]
+        self._plugins = [_shareable(plugin) for plugin in plugins]
+        self.registry = Registry(plugins)
         self._selector = Selector(self.registry)
 
         split = suite.split if request.split is None else convert(request.split, Split, "split")
@@ -190,6 +193,7 @@ class Plan:
     ) -> RowPlan:
         row = describe_row(scenario, controller, self._core, budget, block.paths, self.split)
         row = replace(row, seeds=block.seeds if row.seeded else 1, suite=self._suite_name, command=self._command)
+        row = replace(row, plugins=self._plugins)
         if train_on is None:
             return row
         return replace(
@@ -200,6 +204,11 @@ class Plan:
             train_on_spec=train_on.spec,
             train_on_options=train_on.options,
         )
+
+
+def _shareable(file: Path) -> str:
+    file = file.absolute()
+    return anonymous_path(str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file))
 
 
 def describe_row(scenario: Component, controller: Component, core: str, budget: int, paths: int, split: str) -> RowPlan:

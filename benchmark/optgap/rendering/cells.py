@@ -1,13 +1,19 @@
 """What every format says of a table: its protocol, its leaders, its cells and its notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from optgap.boards.board import Board
+from optgap.boards.contest import contestants
 from optgap.boards.overview import Group, Overview
+from optgap.boards.pairing import mismatch, paired
 from optgap.boards.row import Row
+from optgap.boards.standings import standing
+from optgap.boards.sweeps import Sweep, sweeps_in
 from optgap.boards.table import HEURISTIC, Table
+from optgap.comparing.verdicts import SHARED_NOISE
 from optgap.notation import interval, number
+from optgap.statistics.intervals import Interval
 from optgap.wording import counted, some
 
 RANKS = (
@@ -23,8 +29,11 @@ RIGHT_ALIGNED = (
     "gap closed",
     "games",
     "relative regret",
+    "regret over rule",
+    "at start",
     "train + validate",
 )
+WINS = "Counts are of the games that a controller ran. A win that its start already had is not counted."
 VERSUS = "vs rule"
 STEPS = "train + validate"
 _RUNS_AWAY = "its regret is at least this: rare paths run away beyond the action limit, and none may be drawn"
@@ -83,11 +92,12 @@ def leaders(table: Table) -> str:
     """Who leads each track, in a line."""
     parts = []
     for track, ranking in table.rankings.items():
-        names = [table.name(row) for row in ranking.rows if ranking.rank[row] == 1]
+        first = [row for row in ranking.rows if ranking.rank[row] == 1]
+        names = [table.name(row) + " as it started" * (row.untrained_seeds == row.plan.seeds) for row in first]
         if len(names) > _MOST_LEADERS:
             names[_MOST_LEADERS - 1 :] = [f"{len(names) - _MOST_LEADERS + 1} more"]
         if names:
-            parts.append(f"{' = '.join(names)} ({track})")
+            parts.append(f"{', '.join(names)} ({'sharing a rank in ' * (len(names) > 1)}{track})")
     return f"Leading: {'; '.join(parts)}" if parts else ""
 
 
@@ -114,7 +124,8 @@ def _cells(board: Board, table: Table, row: Row) -> dict[str, str]:
         "seeds": str(row.plan.seeds),
         measure: _figure(row, measure, shown(measure), digits),
         "95% interval": interval(shown(f"{measure}_low"), shown(f"{measure}_high"), digits, _is_bound(row)),
-        VERSUS: _versus(table, row),
+        VERSUS: versus(table.advantage_over(HEURISTIC, row)),
+        "at start": number(None if record["start_regret"] is None else max(record["start_regret"], 0), 2),
         "payoff": _figure(row, "payoff", record["payoff"], 5),
         "RMSE": number(record["action_rmse"]),
         "gap closed": "" if gap_closed is None else number(round(gap_closed, 3)),
@@ -137,8 +148,7 @@ def _steps(trained: float | None, validated: float | None) -> str:
     return " + ".join(f"{count:.2g}".replace("e+0", "e") for count in (trained, validated))
 
 
-def _versus(table: Table, row: Row) -> str:
-    gain = table.advantage_over(HEURISTIC, row)
+def versus(gain: Interval | None) -> str:
     if gain is None:
         return ""
     if gain.excludes_zero:
@@ -167,8 +177,9 @@ def notes(board: Board, table: Table, row: Row) -> list[str]:
     if record["beats_optimum"]:
         and_resolution = "" if row.game.resolution is None else " and the resolution"
         found.append(f"its regret is negative beyond its noise{and_resolution}, so the scenario's optimum is wrong")
-    if _shares_rank_despite_verdict(table, row):
-        found.append("it shares the rule's rank though it differs from the rule, since ranks allow for all pairs")
+    if standing(table, row) == "start":
+        found.append("the policy that it started from already had its win, so that is not counted")
+    found += _seeming_contradictions(table, row)
     if record["realised_disagrees"]:
         found.append("its realised payoff disagrees with its payoff: the scenario's solver is wrong")
     if row.plan.reference_rule == "optimal" and row.game.limit_binds and record["clipped_share"] >= _OFTEN_CLIPPED:
@@ -184,11 +195,25 @@ def notes(board: Board, table: Table, row: Row) -> list[str]:
     return found + list(dict.fromkeys(remark for result in row.results for remark in result.remarks))
 
 
-def _shares_rank_despite_verdict(table: Table, row: Row) -> bool:
+def _seeming_contradictions(table: Table, row: Row) -> Iterator[str]:
+    """Where a verdict or a rank says otherwise than the intervals beside it seem to."""
     rule = table.reference(HEURISTIC)
-    if rule is None or rule.plan.access != row.plan.access or table.rank(row) != table.rank(rule):
-        return False
-    return _versus(table, row) in ("better", "worse")
+    gain = table.advantage_over(HEURISTIC, row)
+    if rule and gain and gain.excludes_zero and row.overlaps(rule):
+        yield f"its interval overlaps the rule's, but {SHARED_NOISE}, and they differ"
+    if rule and gain and versus(gain) == "?" and not row.overlaps(rule):
+        yield "its interval and the rule's don't overlap, but that of their difference holds 0"
+    ranking = table.rankings.get(row.plan.access)
+    if ranking is None or row not in ranking.rank:
+        return
+    above = ranking.rows[: ranking.rows.index(row)]
+    tied = [other for other in above if ranking.rank[other] == ranking.rank[row]]
+    differs_from_rule = rule in ranking.rank and table.rank(rule) == table.rank(row) and gain and gain.excludes_zero
+    if differs_from_rule or not all(map(row.overlaps, tied)):
+        yield "it shares a rank with a row that it seems to differ from, since ranks allow for chance among all pairs"
+    if above and not tied and row.overlaps(above[-1]):
+        winner = ranking.beaten_by[ranking.rank[row]][0]
+        yield f"its interval overlaps the one above, but {table.name(winner)} beats it on the same paths"
 
 
 def left_out(board: Board) -> list[str]:
@@ -202,17 +227,45 @@ def left_out(board: Board) -> list[str]:
     ]
 
 
-def names_by_note(board: Board, table: Table, rows: Iterable[Row]) -> dict[str, list[str]]:
-    names = defaultdict(list)
+def rows_by_note(board: Board, table: Table, rows: Iterable[Row]) -> dict[str, list[Row]]:
+    noted = defaultdict(list)
     for row in rows:
         for note in notes(board, table, row):
-            names[note].append(table.name(row))
-    return names
+            noted[note].append(row)
+    return noted
+
+
+def best_settings(board: Board) -> list[str]:
+    return [
+        f"{table.scenario}: {sweep.controller}:{sweep.setting(sweep.rows[0])} is {place_in_sweep(table, sweep)}"
+        for table in board.tables
+        for sweep in sweeps_in(table)
+    ]
+
+
+def place_in_sweep(table: Table, sweep: Sweep) -> str:
+    best, *others = sweep.rows
+    rivals = [row for row in others if row.ok and not mismatch(best, row)]
+    close = sum(paired(best, row).advantage().low <= 0 for row in rivals)
+    at_budget = f" at a budget of {best.budget:,}" if best.budget and len(table.budgets) > 1 else ""
+    return f"the best of {len(sweep.rows)} settings{at_budget}" + (
+        f", but not shown to beat {close} of them" if close else ""
+    )
+
+
+def win_cells(board: Board) -> list[dict[str, str]]:
+    """Empty unless there are several games, and something to beat."""
+    everyone = [each for each in contestants(board) if set(each.tally.standings) - {"unjudged"}]
+    return [
+        {"controller": each.name, "access": each.access}
+        | {"beats the formula": each.tally.of("formula"), "beats only the rule": each.tally.of("rule")}
+        for each in (everyone if len(board.tables) > 1 else [])
+    ]
 
 
 def overview_scale(across: Overview) -> str:
     reference = "the rule of thumb's" if across.reference == HEURISTIC else "the idle policy's"
-    return f"Relative regret is regret as a share of {reference}: 1 is no better, and 0 is optimal."
+    return f"{across.measure.capitalize()} is regret as a share of {reference}: 1 is no better, and 0 is optimal."
 
 
 def group_heading(across: Overview, group: Group) -> str:
@@ -225,9 +278,7 @@ def group_cells(across: Overview, group: Group) -> list[dict[str, str]]:
     rows = []
     for line in group.lines:
         share = ("at least " if line.is_bound else "") + number(line.share, 2)
-        row = {"controller": line.controller, "access": line.access, "relative regret": share}
+        row = {"controller": line.controller, "access": line.access, across.measure: share}
         row["95% interval"] = interval(line.low, line.high, 2, line.is_bound)
-        if across.reference == HEURISTIC:
-            row["beats the rule on"] = f"{line.beats_heuristic} of {len(group.tables)}"
         rows.append(row)
     return rows

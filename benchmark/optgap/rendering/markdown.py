@@ -25,6 +25,8 @@ def markdown(board: Board) -> str:
     parts = [f"<!-- {MARK} from the JSON board. -->\n# Leaderboard ({board.split} paths)"]
     parts.append(_text(f"{cells.protocol(board.tables, board.split)}. {cells.RANKS}"))
     parts += map(_text, cells.left_out(board))
+    if wins := cells.win_cells(board):
+        parts += ["## Who beats what", cells.WINS, _grid(wins)]
     if across := overview(board):
         parts += ["## Across games", f"{cells.overview_scale(across)} {METHOD}"]
         for group in across.groups:

@@ -8,6 +8,7 @@ import pandas as pd
 import vl_convert
 
 from optgap.errors import InputError
+from optgap.rendering.address_space import cannot_draw
 from optgap.storage.files import write_atomically
 
 _SIDE = 250
@@ -25,6 +26,8 @@ def require_picture_file(path: Path) -> None:
         raise InputError(f"plot can't be {path.name!r}: its name should end in {', '.join(_CONVERTERS)}")
     if not path.parent.is_dir():
         raise InputError(f"plot can't be {str(path)!r}: its folder does not exist")
+    if reason := cannot_draw():
+        raise InputError(f"plot can't be written: {reason}")
 
 
 def write_picture(table: pd.DataFrame, path: Path) -> None:

@@ -6,10 +6,11 @@ from tabulate import tabulate
 
 from optgap.boards.board import Board
 from optgap.boards.row import Row
+from optgap.boards.standings import tally
 from optgap.boards.table import HEURISTIC, Table
 from optgap.notation import number
 from optgap.rendering.terminal import wrapped
-from optgap.wording import counted, printable
+from optgap.wording import printable
 
 _ROLES = {HEURISTIC: "a rule of thumb", "analytic": "the published solution"}
 _SHOWN_GAMES = 3
@@ -25,12 +26,9 @@ def story(board: Board, folder: str) -> str:
         return ""
     headers = ["", "", *(table.rows[0].plan.scenario_spec.partition(":")[0] for table in tables[:_SHOWN_GAMES])]
     lines = [[printable(name), _role(casts[0][name]), *(_regret(cast[name]) for cast in casts)] for name in names]
-    wins = {
-        name: sum(bool(t.beats_heuristic[cast[name]]) for t, cast in zip(tables, casts, strict=False))
-        for name in learners
-    }
+    tallies = {name: tally((t, cast[name]) for t, cast in zip(tables, casts, strict=False)) for name in learners}
     verdicts = [
-        f"{name} beats the rule of thumb on {wins[name]} of {counted(len(casts), 'game')}." for name in learners
+        f"{name} beats the rule of thumb on {each.of('formula', 'rule')} of these." for name, each in tallies.items()
     ]
     folder = shlex.quote(folder)
     pair = " ".join(f"-c {shlex.quote(name)}" for name in [*reversed(learners), names[0]][:2])

@@ -7,14 +7,14 @@ from tabulate import tabulate
 from optgap.boards.board import Board
 from optgap.boards.overview import METHOD, overview
 from optgap.boards.table import HEURISTIC, Table
-from optgap.rendering import cells
+from optgap.rendering import cells, commands
 from optgap.wording import printable
 
 WIDTH = 100
 _COLUMN_GAP = 2
 _HEADER_PADDING = 2  # tabulate's
 _NARROWEST_NAME = 24
-_DROPPED_FIRST = ("payoff", "seeds", cells.STEPS, "RMSE")
+_DROPPED_FIRST = ("payoff", "seeds", cells.STEPS, "RMSE", "at start")
 
 
 def terminal(board: Board) -> str:
@@ -27,12 +27,19 @@ def terminal(board: Board) -> str:
         ]
         scale = wrapped(f"{cells.overview_scale(across)} {METHOD}")
         parts.append("Across games\n" + "\n\n".join(groups) + "\n" + scale)
+    if wins := cells.win_cells(board):
+        parts.append(f"Who beats what\n{_grid(wins)}\n{wrapped(cells.WINS)}")
     legend = cells.RANKS
     if any(table.reference(HEURISTIC) for table in board.tables):
         legend += (
             f' "{cells.VERSUS}" compares a row with heuristic, the rule of thumb, by that pair alone; ? is undecided.'
         )
-    return "\n\n".join([*parts, wrapped(legend)])
+    parts.append(wrapped(legend))
+    if best := cells.best_settings(board):
+        parts.append("\n".join(["The best settings", *(wrapped(line, "  ", "  ") for line in best)]))
+    if winners := commands.to_test_the_winners(board):
+        parts.append("\n".join([commands.ON_THE_TUNE_SPLIT, *(f"  {printable(line)}" for line in winners)]))
+    return "\n\n".join(parts)
 
 
 def wrapped(text: str, indent: str = "", hanging: str = "") -> str:
@@ -52,13 +59,10 @@ def _scenario(board: Board, table: Table) -> str:
     heading = [table.scenario, cells.facts(table), cells.protocol([table], board.split)]
     lines = [wrapped(heading[0]), *(wrapped(line, "  ") for line in heading[1:] if line), _grid(listed)]
     lines.append(wrapped(cells.leaders(table), hanging="  "))
-    # A failure stays on one line, so that it can be searched for.
-    lines += [
-        printable(f"  {', '.join(names)}: {note}")
-        if note.startswith("failed")
-        else wrapped(f"{', '.join(names)}: {note}", "  ", "  ")
-        for note, names in cells.names_by_note(board, table, rows).items()
-    ]
+    for note, noted in cells.rows_by_note(board, table, rows).items():
+        line = f"{', '.join(map(table.name, noted))}: {note}"
+        # A failure stays on one line, so that it can be searched for.
+        lines.append(printable(f"  {line}") if note.startswith("failed") else wrapped(line, "  ", "  "))
     return "\n".join(filter(None, lines))
 
 

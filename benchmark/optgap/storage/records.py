@@ -46,6 +46,8 @@ class RowPlan:
     """Whether it is a copy that --against made."""
     suite: str = ""
     command: str = ""
+    plugins: list[str] = field(default_factory=list)
+    """The plugin files that the run loaded, by their paths from where it ran."""
     started_ns: int = 0
     """When the run that asked for it started. It survives a merge."""
     stale: list[str] = field(default_factory=list)

@@ -88,7 +88,7 @@ def _intervals(table: Table, rows: dict[Row, Series]) -> Figure:
             charts.intervals(axis_title(table), False),
             records,
         )
-    caption += "Further left is better. An arrowhead marks a regret of 0 or less, which a log axis can't show."
+    caption += "Further left is better."
     return Figure(name, "How far from optimal?", caption, charts.intervals(axis_title(table), True), records)
 
 
@@ -96,9 +96,10 @@ def _learning(table: Table, rows: dict[Row, Series]) -> list[Figure]:
     """The harness's own curve where there is one, and else the learner's."""
     exact = {row: each for row, each in rows.items() if measure(table) == "regret" and _has_curve(row, "regret")}
     logged = {row: each for row, each in rows.items() if row not in exact and _has_curve(row, "validation")}
-    caption = f"on the validation paths, with a line for each seed (up to {_MOST_CURVE_SEEDS})."
+    caption = "on the validation paths. The bold line is the median of the seeds,"
+    caption += f" and each faint one a seed (up to {_MOST_CURVE_SEEDS})."
     caption += " A diamond marks the checkpoint that was scored, where that is known."
-    caption += " Transitions are those of training; the table has validation's steps too."
+    caption += " On the page, a click on the legend picks one row."
     return [
         Figure(
             "learning",
@@ -124,18 +125,25 @@ def _has_curve(row: Row, name: str) -> bool:
 
 
 def _curve(row: Row, series: Series, name: str) -> Record:
-    columns: Record = {"x": [], "y": [], "seed": [], "marked": []}
-    for seed, result in enumerate(row.results[:_MOST_CURVE_SEEDS]):
-        points = result.curves.get(name, np.empty((0, 2)))
-        points = points[np.isfinite(points).all(axis=1)]
+    curves = [result.curves.get(name, np.empty((0, 2))) for result in row.results]
+    curves = [points[np.isfinite(points).all(axis=1)] for points in curves]
+    steps = max(curves, key=len)[:, 0]
+    steps = steps[_thinned(len(steps))]
+    each_seed = [np.interp(steps, *points.T) for points in curves if len(points)]
+    columns = _bold(rounded(steps), rounded(np.median(each_seed, axis=0) if each_seed else [], 5))
+    for seed, (result, points) in enumerate(zip(row.results[:_MOST_CURVE_SEEDS], curves, strict=False)):
         marked = points[:, 0] == result.checkpoint
         kept = marked.copy()
-        kept[np.linspace(0, len(points) - 1, min(len(points), _MOST_CURVE_POINTS)).round().astype(int)] = True
+        kept[_thinned(len(points))] = True
         columns["x"] += rounded(points[kept, 0])
         columns["y"] += rounded(points[kept, 1], 5)
         columns["seed"] += [seed] * kept.sum()
         columns["marked"] += marked[kept].astype(int).tolist()
     return record(series, **columns)
+
+
+def _thinned(points: int) -> Array:
+    return np.linspace(0, points - 1, min(points, _MOST_CURVE_POINTS)).round().astype(int)
 
 
 def _mean_array(row: Row, name: str) -> Array | None:
@@ -190,8 +198,7 @@ def _profits(rows: dict[Row, Series]) -> Figure:
     records = []
     for row, series in rows.items():
         profits = np.quantile(row.figures("realised").without_stress().values, _PROFIT_SHARES)
-        zeros = [0] * len(profits)
-        records.append(record(series, x=rounded(profits), y=_PROFIT_SHARES, seed=zeros, marked=zeros))
+        records.append(record(series, **_bold(rounded(profits), _PROFIT_SHARES)))
     caption = "The share of the plain paths, over all seeds, whose realised payoff is at most this, from 1% to 99%."
     caption += " Further right is more profit, and a steeper line is less risk."
     return Figure(
@@ -222,5 +229,8 @@ def _sample_paths(table: Table, rows: dict[Row, Series]) -> list[Figure]:
 
 
 def _path(series: Series, points: Array, column: int) -> Record:
-    zeros = [0] * len(points)
-    return record(series, x=rounded(points[:, 0], 3), y=rounded(points[:, column]), seed=zeros, marked=zeros)
+    return record(series, **_bold(rounded(points[:, 0], 3), rounded(points[:, column])))
+
+
+def _bold(x: list[Any], y: list[Any]) -> Record:
+    return {"x": x, "y": y, "seed": [-1] * len(x), "marked": [0] * len(x)}

@@ -37,7 +37,7 @@ _LINES_A_PAGE = 46
 _TABLES_IN_WAITING = 12  # LaTeX stops when too many floats wait for a page
 _LONGEST_WORD = 14
 _BREAK = r"\hfil\penalty0\hfilneg{}"  # the line may end short here, even in a justified caption
-_WORD_COLUMNS = ("rank", cells.VERSUS, "beats the rule on")
+_WORD_COLUMNS = ("rank", cells.VERSUS)
 
 type Entry = tuple[dict[str, str], list[str]]
 """A row's cells and its notes."""
@@ -46,7 +46,7 @@ type Entry = tuple[dict[str, str], list[str]]
 def latex(board: Board) -> str:
     floats = [each for table in board.tables for each in table_floats(board, table)]
     if across := overview(board):
-        floats += overview_floats(across)
+        floats += overview_floats(across, board.split)
     for place in range(_TABLES_IN_WAITING, len(floats), _TABLES_IN_WAITING):
         floats[place] = "\\clearpage\n" + floats[place]
     return HEADER + "\n".join(floats)
@@ -57,20 +57,27 @@ def table_floats(board: Board, table: Table) -> list[str]:
         (shown, [f"{table.name(row)}: {note}." for note in cells.notes(board, table, row)])
         for row, shown in cells.cells(board, table).items()
     ]
-    caption = "; ".join(filter(None, [table.scenario, cells.facts(table), cells.protocol([table], board.split)]))
-    return _floats(f"{caption}.", entries)
+    about = "; ".join(filter(None, [cells.protocol([table], board.split), cells.facts(table)]))
+    what = "Payoff" if table.game.optimum is None else "Regret"
+    return _floats(_caption(f"{what} on {table.scenario}", board.split), f"{about}.", entries)
 
 
-def overview_floats(across: Overview) -> list[str]:
+def _caption(subject: str, split: str) -> str:
+    return f"{subject}." if split == "test" else f"{subject}, on the {split} split."
+
+
+def overview_floats(across: Overview, split: str) -> list[str]:
     floats = []
     for group in across.groups:
         rows = sorted(cells.group_cells(across, group), key=lambda shown: list(TRACKS).index(shown["access"]))
-        caption = f"{cells.group_heading(across, group)}. {cells.overview_scale(across)}"
-        floats += _floats(caption, [(shown, []) for shown in rows])
+        about = f"{cells.group_heading(across, group)}. {cells.overview_scale(across)}"
+        floats += _floats(
+            _caption(f"Mean regret on {len(group.tables)} games", split), about, [(shown, []) for shown in rows]
+        )
     return floats
 
 
-def _floats(caption: str, entries: list[Entry]) -> list[str]:
+def _floats(caption: str, about: str, entries: list[Entry]) -> list[str]:
     """One float, or several for a table that is longer than a page. The rows come track by track."""
     columns = _fitting_columns([shown for shown, _ in entries])
     name_width = _LINE_WIDTH - sum(columns.values())
@@ -80,8 +87,8 @@ def _floats(caption: str, entries: list[Entry]) -> list[str]:
     for shown, notes in entries:
         height = _lines(shown["controller"], name_width) + sum(_lines(note, _LINE_WIDTH) for note in notes)
         if height > room:
-            pages.append(([], []))
-            room = _LINES_A_PAGE - 2 * _lines(caption, _LINE_WIDTH)
+            pages.append(([], [_text(about)]))
+            room = _LINES_A_PAGE - 2 * _lines(caption, _LINE_WIDTH) - _lines(about, _LINE_WIDTH)
             track = None
         body, footer = pages[-1]
         if shown["access"] != track:
@@ -122,7 +129,7 @@ def _fitting_columns(rows: list[dict[str, str]]) -> dict[str, float]:
     for name in (name for name in rows[0] if name not in implied):
         head = _LETTER * len("closed" if name == "gap closed" else name) * (1.35 if name.isupper() else 1)
         widths[name] = _COLUMN_GAP + max(head, *(_width(row[name]) for row in rows))
-    for name in (cells.VERSUS, "gap closed", "RMSE"):
+    for name in ("at start", cells.VERSUS, "gap closed", "RMSE"):
         if _LINE_WIDTH - sum(widths.values()) < _NARROWEST_NAME:
             widths.pop(name, None)
     return widths
@@ -130,8 +137,8 @@ def _fitting_columns(rows: list[dict[str, str]]) -> dict[str, float]:
 
 def _width(cell: str) -> float:
     """An upper bound on that of a number in mathematics, or of a short word."""
-    exponents = re.findall(r"e([+-]\d+)", cell)
-    plain = re.sub(r"e[+-]\d+", ".10", cell)
+    exponents = re.findall(r"e(-?\d+)", cell)
+    plain = re.sub(r"e-?\d+", ".10", cell)
     width = sum(0.28 if character in ".,[] " else 0.79 if character == "-" else 0.51 for character in plain)
     return width + sum(0.3 + 0.44 * len(exponent) for exponent in exponents)
 
@@ -143,7 +150,7 @@ def _lines(text: str, width: float) -> int:
 
 
 def _number(text: str) -> str:
-    powers = re.sub(r"e\+?(-?\d+)", r"{\\cdot}10^{\1}", text)
+    powers = re.sub(r"e(-?\d+)", r"{\\cdot}10^{\1}", text)
     powers = re.sub(r"at (least|most) ", r"\\mbox{at \1 }", powers).replace("inf", r"\infty")
     return f"${powers}$" if text else ""
 

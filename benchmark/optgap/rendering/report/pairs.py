@@ -5,11 +5,11 @@ from typing import Any
 
 from optgap.boards.pairing import mismatch
 from optgap.boards.row import Row
-from optgap.boards.table import HEURISTIC, Table
+from optgap.boards.table import ANALYTIC, HEURISTIC, Table
 from optgap.comparing.verdicts import UNDECIDED, verdict
 from optgap.notation import number
 
-MOST_ROWS_FOR_ALL_PAIRS = 50
+MOST_ROWS_FOR_ALL_PAIRS = 200
 
 
 def pair_verdicts(table: Table, sentences: dict[str, int]) -> dict[str, list[Any]]:
@@ -40,7 +40,7 @@ def _pairs(table: Table) -> list[tuple[Row, Row]]:
     if len(rows) <= MOST_ROWS_FOR_ALL_PAIRS:
         return list(itertools.combinations(rows, 2))
     anchors = [ranking.rows[0] for ranking in table.rankings.values() if ranking.rows]
-    anchors += filter(None, map(table.reference, (HEURISTIC, "analytic")))
+    anchors += filter(None, map(table.reference, (HEURISTIC, ANALYTIC)))
     places = {row: place for place, row in enumerate(rows)}
     pairs = [*itertools.pairwise(rows), *itertools.product(anchors, rows)]
     return list({(a, b) if places[a] < places[b] else (b, a): None for a, b in pairs if a is not b})

@@ -1,16 +1,37 @@
-"""What the first screen says: what was compared, who leads, and how to run it again."""
+"""What the first screen says: the user's rows, what failed, and the grid of games by controllers."""
 
-import shlex
-from collections import Counter
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
 
 from optgap.boards.board import Board
-from optgap.boards.overview import line_names
+from optgap.boards.contest import Contestant, own_rows
+from optgap.boards.pairing import mismatch, paired
 from optgap.boards.row import Row
-from optgap.boards.table import HEURISTIC, Table
-from optgap.contracts.tracks import RANKED_TRACKS
-from optgap.wording import counted, some
+from optgap.boards.standings import Formula, formula
+from optgap.boards.table import Table
+from optgap.notation import number
+from optgap.privacy import scrubbed
+from optgap.rendering.cells import versus
+from optgap.wording import counted
 
-_MOST_NAMED = 3
+MARKS = {
+    "formula": ("★", "beats the published formula"),
+    "rule": ("✓", "beats only the rule of thumb"),
+    "start": ("○", "wins only what its start had"),
+    "undecided": ("?", "undecided against the rule"),
+    "same": ("≡", "is the rule"),
+    "worse": ("✗", "worse than the rule"),
+    "unjudged": ("·", "no rule of thumb was run"),
+}
+FORMULAS: dict[Formula, str] = {
+    "approximate": "The formula is only approximate, so there is room to beat it",
+    "exact": "The formula is exact, or loses under 1% of what the rule does",
+    "unsolved": "No optimum is known, so these are payoffs, and more is better",
+}
+_LOG_LINES = 12
+_LOG_LETTERS = 1500
+_MOST_FAILURES = 20
 
 
 def subject(board: Board) -> str:
@@ -22,64 +43,72 @@ def suites(board: Board) -> list[str]:
     return sorted({row.plan.suite for row in board.rows} - {""})
 
 
-def track_leaders(board: Board) -> dict[str, str]:
-    """For each track, who is in its first rank most often."""
-    names = line_names(board)
-    leaders = {}
-    for track in RANKED_TRACKS:
-        rankings = [ranking for table in board.tables if (ranking := table.rankings.get(track)) and ranking.rows]
-        firsts = Counter(names[row] for ranking in rankings for row in ranking.rows if ranking.rank[row] == 1)
-        if firsts:
-            leaders[track] = _most_often(firsts, len(rankings))
-    return leaders
+def by_formula(board: Board) -> dict[Formula, list[Table]]:
+    groups = {kind: [table for table in board.tables if formula(table) == kind] for kind in FORMULAS}
+    return {kind: tables for kind, tables in groups.items() if tables}
 
 
-def against_references(board: Board) -> dict[str, str]:
-    """Whether any learner beats the rule of thumb, and the analytic policy."""
-    return {
-        "Does a learner beat the rule of thumb?": _beaten(board, HEURISTIC),
-        "Does a learner beat the analytic policy?": _beaten(board, "analytic"),
-    }
+def column_groups(everyone: list[Contestant]) -> list[tuple[str, int]]:
+    """The headings over the grid's columns, and how many each spans."""
+    groups = itertools.groupby(everyone, lambda each: "yours" if each.is_own else each.access)
+    return [(heading, len(list(members))) for heading, members in groups]
 
 
-def _beaten(board: Board, rule: str) -> str:
-    tables = [table for table in board.tables if table.reference(rule) and _learners(table)]
-    if not tables:
-        return f"Not tested: no game here has both a learner and the row {rule}."
-    winners = [
-        [row for row in _learners(table) if (gain := table.advantage_over(rule, row)) and gain.low > 0]
-        for table in tables
-    ]
-    names = line_names(board)
-    wins = Counter(names[row] for rows in winners for row in rows)
-    if not wins:
-        return "No." if len(tables) == 1 else f"No, on none of {len(tables)} games."
-    where = "" if len(tables) == 1 else f", on {sum(map(bool, winners))} of {len(tables)} games"
-    return f"Yes{where}: {_most_often(wins, len(tables))}."
+def score(row: Row | None, digits: int = 2) -> str:
+    """Its regret, or its payoff where no optimum is known."""
+    if row is None or not row.ok:
+        return ""
+    if row.game.optimum is None:
+        return "≤" * row.loss.is_bound + number(row.payoff, digits + 2)
+    return "≥" * row.loss.is_bound + number(row.unless_rounding(row.loss.mean), digits)
 
 
-def _learners(table: Table) -> list[Row]:
-    return [row for row in table.rows if row.ok and (row.budget is not None or row.plan.pretrained)]
+@dataclass(frozen=True)
+class OwnLine:
+    """One of the user's rows, and how it stands against the `rival`."""
+
+    table: Table
+    row: Row
+    rival: Row | None
+    verdict: str
 
 
-def _most_often(counts: Counter[str], games: int) -> str:
-    named = [name if games == 1 else f"{name} ({count} of {games})" for name, count in counts.most_common()]
-    return some(named, _MOST_NAMED)
+def own_lines(board: Board, everyone: list[Contestant]) -> list[OwnLine]:
+    """The rival is the best row of the same track that is not hers, or of any track if that has no learner."""
+    own = own_rows(board)
+    lines = []
+    for table in board.tables:
+        others = [row for row in table.current if row not in own and row.plan.access != "oracle" and row.is_learner]
+        for row in (each.rows[table] for each in everyone if each.is_own and table in each.rows):
+            if row.ok:
+                rivals = [other for other in others if not mismatch(row, other)]
+                rival = min(rivals, key=lambda other: other.plan.access != row.plan.access, default=None)
+                lines.append(OwnLine(table, row, rival, versus(paired(row, rival).advantage()) if rival else ""))
+    return lines
 
 
-def commands(rows: list[Row]) -> list[str]:
-    """The commands that ran these rows. Where none was recorded, one is put together from the rows' specs."""
-    unrecorded: dict[tuple[str, ...], list[Row]] = {}
-    for row in rows:
-        if not row.plan.command and not row.plan.was_evaluated:
-            plan = row.plan
-            protocol = ("-s", plan.scenario_spec, "--budget", str(plan.budget), "--paths", str(plan.paths))
-            protocol += ("--split", plan.split, *(("--train-on", plan.train_on_spec) if plan.train_on_spec else ()))  # type: ignore[assignment]
-            unrecorded.setdefault(protocol, []).append(row)
-    found = list(dict.fromkeys(row.plan.command for row in rows if row.plan.command))
-    for words, group in unrecorded.items():
-        controllers = [word for row in group for word in ("-c", row.plan.controller_spec)]
-        found.append(
-            shlex.join(["optgap", "run", *words, "--seeds", str(max(row.plan.seeds for row in group)), *controllers])
-        )
-    return found
+@dataclass(frozen=True)
+class Failure:
+    """The rows that failed for one reason, by game, and the end of the first one's log."""
+
+    reason: str
+    rows: list[tuple[Table, Row]]
+    log: str
+
+
+def failures(board: Board) -> list[Failure]:
+    rows = defaultdict(list)
+    for table in board.tables:
+        for row in table.rows:
+            if row.status in ("failed", "missing"):
+                rows[f"{row.status}: {row.reason}"].append((table, row))
+    return [Failure(reason, each, _end_of_log(each[0][1])) for reason, each in list(rows.items())[:_MOST_FAILURES]]
+
+
+def _end_of_log(row: Row) -> str:
+    """Earlier releases stored logs with the user's name in them. A link could lead out of the folder."""
+    logs = [stored.log for stored in row.stored if stored and stored.failed]
+    if not logs or logs[0].is_symlink() or not logs[0].is_file():
+        return ""
+    text = logs[0].read_text("utf-8", "replace")
+    return "\n".join(scrubbed(text, text).splitlines()[-_LOG_LINES:])[-_LOG_LETTERS:]

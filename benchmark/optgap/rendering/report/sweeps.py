@@ -1,29 +1,37 @@
-"""Figures of regret against whatever a run varied: the budget, a controller's option or a scenario's."""
+"""Figures of regret against whatever a run varied: the budget, a controller's options or a scenario's."""
 
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from optgap.boards.board import Board
 from optgap.boards.row import Row
+from optgap.boards.sweeps import Sweep, sweeps_in
 from optgap.boards.table import Table
+from optgap.notation import number, short_count
 from optgap.rendering.report import charts
 from optgap.rendering.report.figures import Figure, Record, bounds, measure, record
-from optgap.rendering.report.series import Series
+from optgap.rendering.report.series import DASHES, PALETTE, Series
 
 _LOG_FROM_RATIO = 10
 
 
 def sweep_figures(board: Board, series: dict[Row, Series]) -> dict[Table, list[Figure]]:
-    """A scenario option's figure is shared by all the scenarios on it."""
+    """A sweep of two options gets a map, and all else lines. A scenario option's figure is shared by its scenarios."""
     figures = defaultdict(list)
+    mapped: set[Row] = set()
+    for table in board.tables:
+        for sweep in sweeps_in(table):
+            if len(sweep.options) == 2:
+                figures[table].append(_map(board, table, sweep))
+                mapped.update(sweep.rows)
     table_of = {row: table for table in board.tables for row in table.rows if row.ok and measure(table) in row.per_seed}
     options = [name for name in board.records[board.rows[0]] if name.startswith(("scenario.", "controller."))]
     for column in ("budget", *options):
         lines_by_figure: dict[Hashable, dict[Hashable, list[Row]]] = defaultdict(lambda: defaultdict(list))
         for row, table in table_of.items():
-            if (row.budget if column == "budget" else board.records[row][column]) is not None:
+            is_on_a_map = row in mapped and column.startswith("controller.")
+            if (row.budget if column == "budget" else board.records[row][column]) is not None and not is_on_a_map:
                 game = (measure(table), table.paths, _without(row, "scenario", column))
                 protocol = (row.plan.train_on, None if column == "budget" else row.budget)
                 lines_by_figure[game][_without(row, "controller", column), protocol].append(row)
@@ -43,30 +51,98 @@ def _without(row: Row, kind: str, column: str) -> Hashable:
     return getattr(row.plan, f"{kind}_spec").partition(":")[0], others
 
 
+def _map(board: Board, table: Table, sweep: Sweep) -> Figure:
+    name = measure(table)
+    across, down = ({row: board.records[row][f"controller.{option}"] for row in sweep.rows} for option in sweep.options)
+    records = []
+    for row in sweep.rows:
+        mean, low, high = bounds(row, name) if row.ok else (None, None, None)
+        place = {"x": _text(across[row]), "y": _text(down[row]), "best": row is sweep.rows[0], "of": []}
+        shown = "≥" * row.loss.is_bound + number(mean, 2 if name == "regret" else 4) if row.ok else row.status
+        records.append(place | {"name": sweep.setting(row), "mean": mean, "low": low, "high": high, "shown": shown})
+    controller = sweep.controller + table.name(sweep.rows[0]).removeprefix(sweep.rows[0].plan.controller)
+    orders = [list(map(_text, _in_order(values.values()))) for values in (across, down)]
+    return Figure(
+        f"map-{sweep.controller}" + (f"-{sweep.rows[0].budget}" if len(table.budgets) > 1 else ""),
+        f"Which {' and '.join(sweep.options)} suit {controller}?",
+        f"The mean {name} of each setting. Darker is worse, and the best one has a frame.",
+        charts.setting_map(sweep.options, orders, name),
+        records,
+    )
+
+
 def _figure(board: Board, column: str, name: str, lines: list[list[Row]], series: dict[Row, Series]) -> Figure:
     values = {row: board.records[row][column] for rows in lines for row in rows}
     scale = _scale(list(values.values()))
-    order = sorted(dict.fromkeys(values.values()), key=_numbers_first)
+    order = _in_order(values.values())
     lines = [sorted(rows, key=lambda row: order.index(values[row])) for rows in lines]
     if scale == "point":
-        values = {row: str(value) for row, value in values.items()}
+        values = {row: _text(value) for row, value in values.items()}
+    labelled = _labelled(board, column, lines)
+    records = [_line(rows, values, name, each, series) for each, rows in labelled]
     option = column.rpartition(".")[2]
-    records = [_line(rows, values, option, name, series) for rows in lines]
     is_budget = column == "budget"
     return Figure(
         f"by-{column}",
         "How much data does it need?" if is_budget else f"How does it depend on {option}?",
         f"The mean {name} and its 95% interval, with all else equal. A triangle marks a mean that is only a bound.",
-        charts.sweep("budget in transitions" if is_budget else option, name, name == "regret", scale, order),
+        charts.sweep(
+            "budget in transitions" if is_budget else option, name, name == "regret", scale, list(map(_text, order))
+        ),
         records,
-        f"{option} doesn't vary",
     )
 
 
-def _numbers_first(value: Any) -> tuple[bool, float, str]:
-    """Numbers in their order, and then text such as inf."""
+def _labelled(board: Board, column: str, lines: list[list[Row]]) -> list[tuple[Series, list[Row]]]:
+    """Each line is named by its controller, and by whatever else differs from that controller's other lines."""
+
+    def settings(row: Row) -> dict[str, Any]:
+        options = {name: value for name, value in board.records[row].items() if name.startswith("controller.")}
+        budget = {"budget": row.budget} if row.budget else {}
+        return {
+            name: value
+            for name, value in (options | budget | {"train_on": row.plan.train_on}).items()
+            if name != column
+        }
+
+    def controller(rows: list[Row]) -> str:
+        names = {row.plan.controller.partition(":")[0] for row in rows}
+        return names.pop() if len(names) == 1 else rows[0].plan.controller_spec.partition(":")[0]
+
+    named = []
+    for rows in lines:
+        own = settings(rows[0])
+        others = [settings(each[0]) for each in lines if controller(each) == controller(rows)]
+        differing = {name: value for name, value in own.items() if any(each.get(name) != value for each in others)}
+        text = ",".join(f"{name.rpartition('.')[2]}={_text(value)}" for name, value in differing.items())
+        named.append(
+            (
+                (controller(rows), [*map(_numbers_first, differing.values())]),
+                f"{controller(rows)}:{text}".rstrip(":"),
+                rows,
+            )
+        )
+    named.sort(key=lambda each: each[0])
+    return [
+        (Series(label, PALETTE[place % len(PALETTE)], DASHES[place // len(PALETTE) % len(DASHES)]), rows)
+        for place, (_, label, rows) in enumerate(named)
+    ]
+
+
+def _text(value: Any) -> str:
+    if type(value) is int:
+        return short_count(value) if value >= 10_000 else str(value)
+    return str(value).lower() if value is None or type(value) is bool else str(value)
+
+
+def _in_order(values: Iterable[Any]) -> list[Any]:
+    return sorted(dict.fromkeys(values), key=_numbers_first)
+
+
+def _numbers_first(value: Any) -> tuple[bool, bool, float, str]:
+    """Numbers in their order, then other text, and inf last."""
     is_number = type(value) in (int, float)
-    return not is_number, value if is_number else 0, str(value)
+    return value == "inf", not is_number, value if is_number else 0, str(value)
 
 
 def _scale(values: list[Any]) -> str:
@@ -75,11 +151,9 @@ def _scale(values: list[Any]) -> str:
     return "log" if 0 < _LOG_FROM_RATIO * min(values) <= max(values) else "linear"
 
 
-def _line(rows: list[Row], values: dict[Row, Any], option: str, name: str, series: dict[Row, Series]) -> Record:
-    names = list(dict.fromkeys(series[row].name for row in rows))
-    first = series[rows[0]]
-    if len(names) > 1:
-        first = replace(first, name=rows[0].plan.controller if option == "budget" else f"{first.name}, …")
+def _line(rows: list[Row], values: dict[Row, Any], name: str, line: Series, series: dict[Row, Series]) -> Record:
     means, lows, highs = zip(*(bounds(row, name) for row in rows), strict=True)
     columns = {"x": [values[row] for row in rows], "bound": [row.loss.is_bound for row in rows]}
-    return record(first, y=means, low=lows, high=highs, **columns) | {"of": names}
+    return record(line, y=means, low=lows, high=highs, **columns) | {
+        "of": list({series[row].name: None for row in rows})
+    }

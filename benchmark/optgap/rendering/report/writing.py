@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import vl_convert
 from optgap.boards.board import Board
 from optgap.boards.naming import chosen
 from optgap.hashing import digest
+from optgap.rendering.address_space import cannot_draw
 from optgap.rendering.report.charts import sized
 from optgap.rendering.report.figures import Figure, scenario_figures
 from optgap.rendering.report.latex import latex
@@ -37,7 +39,7 @@ def write_report(whole: Board, scenarios: Sequence[str], controllers: Sequence[s
         Section(
             file_name(f"{table.scenario}-{table.paths}-paths" if has_twins else table.scenario),
             table,
-            scenario_figures(table, series) + sweeps[table],
+            sweeps[table] + scenario_figures(table, series),
         )
         for table in board.tables
     ]
@@ -45,8 +47,10 @@ def write_report(whole: Board, scenarios: Sequence[str], controllers: Sequence[s
     tex = html.with_suffix(".tex")
     pdf_folder = folder / stem("figures", board.split)
     pdfs: dict[Figure, Path] = {}
+    titles: dict[Figure, dict[str, str]] = {}
     for section in sections:
         for figure in section.figures:
+            titles.setdefault(figure, section.title(figure, board.split))
             pdfs.setdefault(figure, pdf_folder / f"{section.slug}-{file_name(figure.name)}.pdf")
     require_writable(folder, board.split)
     for path in (html, tex, *pdfs.values()):
@@ -62,14 +66,18 @@ def write_report(whole: Board, scenarios: Sequence[str], controllers: Sequence[s
     yield html
     write_atomically(tex, latex(board).encode())
     yield tex
+    if reason := cannot_draw():
+        warnings.warn(f"no PDFs were written: {reason}. The page can download each figure as SVG", stacklevel=2)
+        return
     for figure, path in pdfs.items():
-        write_atomically(path, _pdf(figure))
+        write_atomically(path, _pdf(figure, titles[figure]))
     yield pdf_folder
 
 
-def _pdf(figure: Figure) -> bytes:
+def _pdf(figure: Figure, title: dict[str, str]) -> bytes:
     """With every row drawn. The mark goes in a comment after the last object, where it moves no offset."""
-    document = vl_convert.vegalite_to_pdf(sized(figure.chart, figure.records, _PDF_WIDTH), allowed_base_urls=[])
+    spec = sized(figure.chart, figure.records, _PDF_WIDTH) | {"title": title}
+    document = vl_convert.vegalite_to_pdf(spec, allowed_base_urls=[])
     body, keyword, end = document.rpartition(b"startxref")
     return body + f"% {MARK}\n".encode() + keyword + end
 

@@ -1,29 +1,31 @@
-"use strict";
 // Users' text only ever reaches the page through textContent, or as a chart's data.
 
-const EMBEDDING = { renderer: "svg", actions: false, defaultStyle: false };
-const data = JSON.parse(document.getElementById("data").textContent);
+async function unpacked(id) {
+  const bytes = Uint8Array.from(atob(document.getElementById(id).textContent), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+const EMBEDDING = { renderer: "svg", actions: false, defaultStyle: false, tooltip: { disableDefaultStyle: true } };
+const data = JSON.parse(await unpacked("data"));
 const summary = document.getElementById("summary");
 const sections = new Map([...document.querySelectorAll(".scenario")].map((section) => [section.dataset.slug, section]));
-const prepared = new Set();
 const drawn = new Map(); // each figure's element: its specification and its view
 const pageTitle = document.title;
 let current = null;
 let summaryScroll = 0;
 
 /** The charting library is large, so it is run only when a figure is first wanted. */
-function library() {
-  if (!window.vegaEmbed) {
-    const script = document.createElement("script");
-    script.textContent = document.getElementById("library").textContent;
-    document.head.append(script);
-  }
-  return window;
+let loading;
+async function embed(target, spec) {
+  loading ??= unpacked("library").then((textContent) => document.head.append(Object.assign(document.createElement("script"), { textContent })));
+  await loading;
+  return (await window.vegaEmbed(target, spec, EMBEDDING)).view;
 }
 
+/** A link is #game?row=NAME&row=NAME&pair=NAME&pair=NAME. */
 function route(event) {
   if (!summary.hidden) summaryScroll = scrollY;
-  const slug = location.hash.slice(1);
+  const [slug, query] = location.hash.slice(1).split(/\?(.*)/);
   const named = sections.get(slug);
   const only = sections.size === 1 ? [...sections.values()][0] : null;
   current = named ?? only;
@@ -35,24 +37,53 @@ function route(event) {
     if (document.activeElement.id !== "go") (named ?? summary).querySelector("h1").focus({ preventScroll: true });
     scrollTo(0, named ? 0 : summaryScroll);
   }
-  if (current) show(current);
+  if (current) show(current, new URLSearchParams(query));
 }
 
-function show(section) {
-  if (!prepared.has(section)) {
-    prepared.add(section);
-    choose(section, "first");
-    preparePair(section);
-  }
+function show(section, query) {
+  const { names, atFirst, firstPair } = scenarioOf(section);
+  const finished = boxesOf(section).map((box) => Number(box.value));
+  const places = (key) => query.getAll(key).map((name) => names.indexOf(name)).filter((place) => finished.includes(place));
+  const pair = [...new Set([...places("pair"), ...firstPair])].slice(0, 2);
+  tick(section, query.has("row") ? places("row") : [...atFirst, ...pair]);
+  section.querySelectorAll(".pair select").forEach((select, which) => {
+    select.replaceChildren(...finished.toSorted((a, b) => a - b).map((place) => new Option(names[place], place)));
+    select.value = pair[which];
+  });
+  if (section.querySelector(".pair")) compare(section);
+  boxesOf(section).forEach((box, place) => (box.tabIndex = place ? -1 : 0));
   setTimeout(() => draw(section)); // the table first
+}
+
+function remember(section) {
+  const { names } = scenarioOf(section);
+  const rows = boxesOf(section).filter((box) => box.checked).map((box) => names[box.value]);
+  const pair = [...section.querySelectorAll(".pair select")].map((select) => ["pair", names[select.value]]);
+  const query = new URLSearchParams([...(rows.length ? rows : [""]).map((name) => ["row", name]), ...pair]);
+  history.replaceState(null, "", `#${section.dataset.slug}?${query}`);
 }
 
 const scenarioOf = (section) => data.scenarios[section.dataset.slug];
 const boxesOf = (section) => [...section.querySelectorAll("th input")];
 
-function choose(section, which) {
-  const atFirst = new Set(scenarioOf(section).atFirst);
-  for (const box of boxesOf(section)) box.checked = which === "all" || (which === "first" && atFirst.has(Number(box.value)));
+function tick(section, places) {
+  for (const box of boxesOf(section)) box.checked = places.includes(Number(box.value));
+}
+
+/** By the cells' keys, or by their text in a column that has none. Rows without a figure stay last, either way. */
+function sort(heading) {
+  const table = heading.closest("table");
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  for (const each of heading.parentElement.cells) each.removeAttribute("aria-sort");
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  const rows = [...table.tBodies[0].querySelectorAll("tr:not(.track)")];
+  const cellOf = (row) => (row.querySelector(".reason") ? undefined : row.cells[heading.cellIndex]);
+  const hasKeys = rows.some((row) => cellOf(row)?.dataset.key);
+  const keyOf = (row) => (hasKeys ? cellOf(row)?.dataset.key : cellOf(row)?.textContent);
+  const order = hasKeys ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
+  const known = rows.filter(keyOf).sort((a, b) => sign * order(keyOf(a), keyOf(b)));
+  const unknown = rows.filter((row) => !keyOf(row)).sort((a, b) => !cellOf(a) - !cellOf(b));
+  table.tBodies[0].replaceChildren(...known, ...unknown);
 }
 
 async function draw(section) {
@@ -64,7 +95,7 @@ async function draw(section) {
   const turn = (section.turn = Symbol());
   for (const [place, element] of section.querySelectorAll("figure").entries()) {
     if (section.turn !== turn || section.hidden) return;
-    await drawFigure(element, data.figures[scenario.figures[place]], chosen);
+    await drawFigure(element, scenario.figures[place], chosen);
     await new Promise((resolve) => setTimeout(resolve));
   }
 }
@@ -73,7 +104,7 @@ async function drawFigure(element, figure, chosen) {
   const records = figure.records.filter((record) => !record.of.length || record.of.some((name) => chosen.has(name)));
   const present = new Set(records.flatMap((record) => record.of));
   const absent = [...chosen].filter((name) => !present.has(name));
-  element.querySelector(".lacking").textContent = absent.length ? `Not drawn (${figure.lacking}): ${absent.join(", ")}.` : "";
+  element.querySelector(".lacking").textContent = absent.length && figure.lacking ? `Not drawn (${figure.lacking}): ${absent.join(", ")}.` : "";
   const target = element.querySelector(".chart");
   const width = target.clientWidth;
   drawn.get(element)?.view.finalize();
@@ -83,24 +114,17 @@ async function drawFigure(element, figure, chosen) {
     target.textContent = "None of the ticked rows has this figure.";
     return;
   }
-  const chart = data.charts[figure.chart];
-  const spec = { ...chart, datasets: { rows: records }, width, params: [{ name: "figureWidth", value: width }] };
+  const params = [{ name: "figureWidth", value: width }, { name: "picked", value: "" }];
+  const spec = { ...figure.chart, datasets: { rows: records }, width, params };
   target.style.minHeight = `${target.clientHeight}px`; // so that the page doesn't jump meanwhile
-  const { view } = await library().vegaEmbed(target, structuredClone(spec), EMBEDDING);
+  const view = await embed(target, structuredClone(spec));
   target.style.minHeight = "";
-  drawn.set(element, { spec, view, name: figure.name });
-}
-
-function preparePair(section) {
-  const selects = section.querySelectorAll(".pair select");
-  if (!selects.length) return;
-  const scenario = scenarioOf(section);
-  const places = boxesOf(section).map((box) => Number(box.value)).sort((a, b) => a - b);
-  selects.forEach((select, which) => {
-    select.append(...places.map((place) => new Option(scenario.names[place], place)));
-    select.value = scenario.firstPair[which];
+  view.addEventListener("click", (event, item) => {
+    const name = item?.datum?.name ?? "";
+    params[1].value = name === params[1].value ? "" : name;
+    view.signal("picked", params[1].value).runAsync();
   });
-  compare(section);
+  drawn.set(element, { spec, view, figure });
 }
 
 function compare(section) {
@@ -118,7 +142,7 @@ function sentences(first, second, verdict) {
   if (!verdict) {
     return [
       "This pair is not on the page.",
-      `A table of over ${data.mostRowsForAllPairs} rows holds each row's verdict against its neighbours, the leaders and the yardsticks.`,
+      `A table of over ${data.mostRowsForAllPairs} rows holds each row's verdict against its neighbours, the leaders and the references.`,
       "optgap compare gives any pair's, and optgap report -c a page of fewer rows.",
     ];
   }
@@ -136,21 +160,25 @@ function save(name, url) {
 }
 
 async function saveImage(element, slug, kind) {
-  const { spec, name } = drawn.get(element);
-  const onWhite = JSON.parse(JSON.stringify({ ...spec, background: "white" }).replaceAll(':"currentColor"', ':"black"'));
-  const { view } = await library().vegaEmbed(document.createElement("div"), onWhite, EMBEDDING);
-  save(`${slug}-${name}.${kind}`, await view.toImageURL(kind, kind === "png" ? 2 : 1));
+  const { spec, figure } = drawn.get(element);
+  const titled = { ...spec, title: figure.title, background: "white" };
+  const onWhite = JSON.parse(JSON.stringify(titled).replaceAll(':"currentColor"', ':"black"'));
+  const view = await embed(document.createElement("div"), onWhite);
+  save(`${slug}-${figure.name}${data.suffix}.${kind}`, await view.toImageURL(kind, kind === "png" ? 2 : 1));
 }
 
 document.addEventListener("click", ({ target }) => {
   const section = target.closest(".scenario");
   const { choose: which, table, image } = target.dataset;
   if (which) {
-    choose(section, which);
+    tick(section, { all: [...scenarioOf(section).names.keys()], none: [], first: scenarioOf(section).atFirst }[which]);
+    remember(section);
     draw(section);
+  } else if (target.matches(".sort")) {
+    sort(target.closest("th"));
   } else if (table) {
     const text = (section ? scenarioOf(section) : data.overview)[table];
-    save(`${section?.dataset.slug ?? "overview"}.${table}`, URL.createObjectURL(new Blob([text])));
+    save(`${section?.dataset.slug ?? "overview"}${data.suffix}.${table}`, URL.createObjectURL(new Blob([text])));
   } else if (image) {
     saveImage(target.closest("figure"), section.dataset.slug, image);
   } else if (target.id === "theme") {
@@ -161,9 +189,22 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.id === "go") location.hash = target.value;
-  else if (target.matches("select")) compare(target.closest(".scenario"));
-  else draw(target.closest(".scenario"));
+  if (target.id === "go") return (location.hash = target.value);
+  const section = target.closest(".scenario");
+  remember(section);
+  (target.matches("select") ? compare : draw)(section);
+});
+
+// A table is one stop for the Tab key, however long it is.
+document.addEventListener("keydown", (event) => {
+  if (!event.target.matches("th input")) return;
+  const boxes = boxesOf(event.target.closest(".scenario"));
+  const place = boxes.indexOf(event.target);
+  const next = boxes[{ ArrowDown: place + 1, ArrowUp: place - 1, Home: 0, End: boxes.length - 1 }[event.key]];
+  if (!next) return;
+  event.preventDefault();
+  for (const box of boxes) box.tabIndex = box === next ? 0 : -1;
+  next.focus();
 });
 
 let lastWidth = innerWidth;
