@@ -1,4 +1,4 @@
-"""The search for the defaults of ppo-ffnn, ppo-lstm and sac, which gives each the same effort.
+"""A search around the defaults of ppo-ffnn, ppo-lstm and sac, which gives each the same effort.
 
 Optuna's TPE sampler tries settings on one game of each family, with one seed a trial. The best few are then tried
 with two more seeds. All of it is on the tune split, and with seeds from 1,000, which no board uses.
@@ -28,32 +28,24 @@ GOOD_ENOUGH = 0.3  # of the rule of thumb's regret: gains below this count for l
 type Options = dict[str, Any]
 type Space = dict[str, list[Any]]
 
-# The first value of each option is the first guess, which is the first trial.
+# The first value of each option is its default, which is the first trial.
 PPO_SPACE: Space = {
     "epochs": [5, 4],
-    "minibatch": [512, 1024],
-    "learning_rate": [1.5e-3, 1e-3, 2e-3],
-    "gamma": [0.997, 1.0],
-    "gae_lambda": [0.7, 0.6, 0.8],
-    "reward_scale": [1.0, 0.3, 0.1],
+    "minibatch": [1024, 512],
+    "learning_rate": [3e-3, 2e-3, 1e-3],
+    "gae_lambda": [0.6, 0.4, 0.8],
+    "critic_lambda": [0.95, 0.85, 1.0],
+    "weight_decay": [1.0, 0.3, 0.0],
     "time_inputs": [False, True],
 }
-LSTM_SPACE: Space = PPO_SPACE | {
-    "epochs": [4, 5],
-    "learning_rate": [1e-3, 7e-4, 1.5e-3],
-    "gae_lambda": [0.8, 0.6, 0.7],
-    "reward_scale": [0.3, 1.0, 0.1],
-    "time_inputs": [True, False],
-}
-# With a shorter discount than these, SAC sells an inventory too early.
+LSTM_SPACE: Space = PPO_SPACE | {"epochs": [4, 5], "learning_rate": [2e-3, 1e-3, 3e-3]}
 SAC_SPACE: Space = {
-    "gamma": [1.0, 0.999],
     "n_step": [3, 2, 5],
-    "buffer": [200_000, 30_000, 100_000],
+    "buffer": [100_000, 30_000, 200_000],
     "learning_rate": [3e-3, 2e-3],
     "tau": [0.02, 0.05],
-    "reward_scale": [0.1, 0.3],
-    "temperature": [0.003, 0.02],
+    "reward_scale": [0.3, 0.1],
+    "temperature": [0.02, 0.003],
 }
 LEARNERS: dict[str, tuple[type[optgap.Controller], Space]] = {
     "ppo-ffnn": (FeedForwardPPO, PPO_SPACE),

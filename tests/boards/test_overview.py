@@ -1,5 +1,6 @@
 import pytest
 
+import optgap
 from optgap.boards.board import draw_up
 from optgap.boards.overview import overview
 from support.boards import made_row
@@ -18,4 +19,8 @@ def test_families_count_alike_and_skipping_a_game_moves_a_row_to_another_list():
     assert [line.controller for line in partial.lines] == ["skips"]
     line = whole.lines[0]
     assert line.low < line.share == pytest.approx((0.01 * 4) ** 0.5)
-    assert (line.high > line.share, line.beats_heuristic) == (True, 3)
+    assert line.high > line.share
+
+
+def test_the_papers_overview_opens_with_its_learners():
+    assert "sysid-lqr" in [line.controller for line in overview(optgap.load("paper").board).groups[0].lines]

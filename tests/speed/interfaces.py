@@ -128,6 +128,26 @@ def sizes():
         show(f"`ppo-ffnn`: {budget:,} transitions", *run, "--budget", budget)
 
 
+def solved_games():
+    """After a first run, which solves each game and keeps its solution."""
+    measure.show("game", "`run`", "`evaluate`", "`explain`", "`check`", "`validate`", "`vector_env(64)`")
+    for game in ("signal-band", "signal-limit", "option-hedging", "merton", "avellaneda-stoikov", "american-put"):
+        run = [*OPTGAP, "run", "-s", game, "-c", "analytic", "--paths", 2000, "--force"]
+        calls = [
+            [sys.executable, "-c", f"import optgap; optgap.{call}('analytic', '{game}')"]
+            for call in ("evaluate", "explain")
+        ]
+        _, *seconds = (timed(*each, weighs=False)[0] for each in (run, run, *calls, [*OPTGAP, "check", game]))
+        task = optgap.make_task(game, budget=10**9)
+        env = task.vector_env(64, stagger=True)
+        action = task.idle(task.observation(env.reset()[0]))
+        works = (
+            lambda task=task: task.validate(task.idle),
+            lambda env=env, action=action: [env.step(action) for _ in range(15_625)],
+        )
+        measure.show(f"`{game}`", *(f"{each:.2g}" for each in (*seconds, *measure.fastest(*works, repeats=2))))
+
+
 def workers():
     """Weighing memory would take a fifth of a core, which only the run with one worker can spare."""
     for suite in ("quick", f"-s {GAME} -c ppo-ffnn --seeds 8 --paths 250"):
@@ -152,5 +172,5 @@ def environments():
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     measure.show("work", "seconds", "peak MB, all processes")
-    for part in sys.argv[1:] or ["commands", "starting", "page", "sizes", "workers", "environments"]:
+    for part in sys.argv[1:] or ["commands", "starting", "page", "sizes", "workers", "environments", "solved_games"]:
         globals()[part]()

@@ -5,7 +5,9 @@ The peers get the same compiled game and the same settings of the allocator. Nee
 """
 
 import measure  # isort: skip
+import time
 import warnings
+from unittest import mock
 
 import jax_peer
 import stable_baselines3
@@ -25,6 +27,7 @@ import optgap
 from optgap_controllers.dqn import controller as dqn_controller
 from optgap_controllers.dqn import settings as dqn_settings
 from optgap_controllers.dqn import trainer as dqn_trainer
+from optgap_controllers.networks import feed_forward
 from optgap_controllers.neural import controllers as learners
 from optgap_controllers.neural.ppo import Trainer
 from optgap_controllers.neural.settings import PPOSettings
@@ -115,7 +118,33 @@ PAIRS = [
     ("`sac`", our_sac(), "Stable-Baselines3", stable_baselines_sac()),
     ("`dqn`", our_dqn(), "Stable-Baselines3", stable_baselines_dqn()),
 ]
+
+
+def share_outside_the_networks(work):
+    inside = [0.0]
+
+    def timed(kernel):
+        def call(*arguments):
+            started = time.perf_counter()
+            outputs = kernel(*arguments)
+            inside[0] += time.perf_counter() - started
+            return outputs
+
+        return call
+
+    with mock.patch.multiple(
+        feed_forward, _forward=timed(feed_forward._forward), _backward=timed(feed_forward._backward)
+    ):
+        started = time.perf_counter()
+        for _ in range(10):
+            work()
+        return 1 - inside[0] / (time.perf_counter() - started)
+
+
 measure.show("learner", "transitions/s", "peer", "transitions/s", "ratio")
 for name, work, peer_name, peer in PAIRS:
     own, other = (ROUNDS * ENVS * STEPS / seconds for seconds in measure.fastest(work, peer, repeats=6))
     measure.show(name, f"{own:,.0f}", peer_name, f"{other:,.0f}", f"{own / other:.2f}×")
+print(
+    f"\nIn the first line, {share_outside_the_networks(PAIRS[0][1]):.0%} of our time is outside the networks' passes."
+)

@@ -30,7 +30,7 @@ def made_row(controller, losses, scenario="game", access="transitions", **change
         1000,
         paths,
         "test",
-        reference_rule=controller if controller == "heuristic" else "",
+        reference_rule=controller if controller in ("heuristic", "analytic") else "",
     )
     facts = GameFacts(0.0, 0.0, None, None, 100.0, [1.0], 1.0, "x")
     results = []

@@ -93,7 +93,7 @@ def leaders(table: Table) -> str:
     parts = []
     for track, ranking in table.rankings.items():
         first = [row for row in ranking.rows if ranking.rank[row] == 1]
-        names = [table.name(row) + " as it started" * (row.untrained_seeds == row.plan.seeds) for row in first]
+        names = ["untrained " * (row.untrained_seeds == row.plan.seeds) + table.name(row) for row in first]
         if len(names) > _MOST_LEADERS:
             names[_MOST_LEADERS - 1 :] = [f"{len(names) - _MOST_LEADERS + 1} more"]
         if names:
@@ -117,6 +117,7 @@ def _cells(board: Board, table: Table, row: Row) -> dict[str, str]:
 
     measure, digits = ("payoff", 5) if table.game.optimum is None else ("regret", 3)
     gap_closed = record["gap_closed"]
+    start = record["start_regret"]
     return {
         "rank": str(record["rank"] or "") if row.ok else row.status,
         "controller": table.name(row),
@@ -125,7 +126,7 @@ def _cells(board: Board, table: Table, row: Row) -> dict[str, str]:
         measure: _figure(row, measure, shown(measure), digits),
         "95% interval": interval(shown(f"{measure}_low"), shown(f"{measure}_high"), digits, _is_bound(row)),
         VERSUS: versus(table.advantage_over(HEURISTIC, row)),
-        "at start": number(None if record["start_regret"] is None else max(record["start_regret"], 0), 2),
+        "at start": "" if start is None else number(row.unless_rounding(max(start, 0))),
         "payoff": _figure(row, "payoff", record["payoff"], 5),
         "RMSE": number(record["action_rmse"]),
         "gap closed": "" if gap_closed is None else number(round(gap_closed, 3)),
@@ -212,8 +213,7 @@ def _seeming_contradictions(table: Table, row: Row) -> Iterator[str]:
     if differs_from_rule or not all(map(row.overlaps, tied)):
         yield "it shares a rank with a row that it seems to differ from, since ranks allow for chance among all pairs"
     if above and not tied and row.overlaps(above[-1]):
-        winner = ranking.beaten_by[ranking.rank[row]][0]
-        yield f"its interval overlaps the one above, but {table.name(winner)} beats it on the same paths"
+        yield f"its interval overlaps the one above, but a row of that rank beats it, since {SHARED_NOISE}"
 
 
 def left_out(board: Board) -> list[str]:

@@ -1,6 +1,8 @@
 """The report's LaTeX and PDFs, and the choice of what is written."""
 
+import html
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from optgap.boards.board import draw_up
 from optgap.rendering.report.latex import latex
 from optgap.rendering.report.series import series_of
 from optgap.rendering.report.sweeps import sweep_figures
-from support import cli, command, program, rows
+from support import OPTGAP, UNWIND, cli, command, plugin, program, rows
 from support.boards import made_row
 
 
@@ -74,3 +76,56 @@ def test_a_sweep_is_in_the_order_of_its_numbers_with_inf_last():
     board = optgap.merge(found).board
     (figure,) = sweep_figures(board, series_of(board))[board.tables[0]]
     assert figure.records[0]["x"] == figure.chart["layer"][0]["encoding"]["x"]["sort"] == speeds
+
+
+def test_under_a_limit_on_address_space_it_writes_all_but_the_pdfs_and_says_why(folder):
+    done = command("sh", "-c", 'ulimit -v 8000000 && exec "$@"', "sh", *OPTGAP, "report", folder, "--out", "limited")
+    assert "`ulimit -v` allows 8 GB" in done.stderr
+    assert Path("limited/report.html").read_bytes() == (folder / "report.html").read_bytes()
+
+
+SWEEP = """
+plugins = ["my plugin.py"]
+paths = 50
+scenarios = ["execution-signal:steps=20"]
+controllers = ["heuristic", { name = "capped", grid = { rate = [2, 4, 20], cap = [5, 20, inf] } }]
+"""
+CAPPED = """
+class Capped(Unwind):
+    name = "capped"
+    cap: float = 20.0
+    def fit(self, task):
+        return lambda obs: (-self.rate * obs["inventory"]).clip(-self.cap, self.cap)
+"""
+
+
+def test_a_sweep_gives_its_best_setting_a_map_and_the_command_that_tests_it():
+    plugin(UNWIND + CAPPED, "my plugin.py")
+    Path("sweep.toml").write_text(SWEEP)
+    printed = cli("run", "sweep.toml").stdout
+    tuned = optgap.load("optgap-results")
+    best = tuned.rows.query("controller != 'heuristic'").sort_values("regret").iloc[0]
+    assert (
+        f"capped:cap={best['controller.cap']},rate={best['controller.rate']:g} is the best of 9".replace(".0,", ",")
+        in printed
+    )
+    (line,) = re.findall(r"^  (optgap run .*)", printed, re.MULTILINE)
+    cli(*shlex.split(line)[1:], "--out", "tested")
+    assert [(row["controller"], row["split"]) for row in rows("tested").values()] == [(best.controller, "test")]
+
+    cli("report", "optgap-results")
+    assert line in html.unescape(Path("optgap-results/report-tune.html").read_text())
+    assert re.search(r"caption\{Regret on .*, on the tune split.\}", Path("optgap-results/report-tune.tex").read_text())
+    (picture,) = Path("optgap-results/figures-tune").glob("*map*")
+    shown = command(program("pdftotext"), "-layout", picture, "-").stdout
+    assert "tune split" in shown
+    assert re.search(r"5 +20 +inf", shown)
+
+
+def test_lines_are_named_by_what_varies_with_its_defaults_and_in_the_order_of_its_numbers():
+    plugin(UNWIND + CAPPED)
+    specs = [f"capped:rate={rate}" for rate in (100, 20, 3)]
+    games = [f"execution-signal:steps={steps}" for steps in (10, 20)]
+    board = optgap.run(scenarios=games, controllers=specs, plugins=["mine.py"], paths=9, quiet=True).board
+    (figure,) = [each for each in sweep_figures(board, series_of(board))[board.tables[0]] if "steps" in each.name]
+    assert [record["name"] for record in figure.records] == ["capped:rate=3", "capped:rate=20", "capped:rate=100"]

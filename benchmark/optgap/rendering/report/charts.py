@@ -103,7 +103,11 @@ def _legend() -> Spec:
 
 def _axis(field: str, title: str, log: bool = False) -> Spec:
     scale = {"type": "log", "padding": _GUTTER + 10} if log else {"zero": False, "padding": 10}
-    axis = {"title": f"{title} (log scale)" if log else title, "tickCount": 6, "labelExpr": _TICK_LABEL}
+    is_among_zeros = (
+        f"scale('y', datum.value) > height - {_GUTTER}" if field == "y_at" else f"scale('x', datum.value) < {_GUTTER}"
+    )
+    labels = f"{is_among_zeros} ? '' : {_TICK_LABEL}" if log else _TICK_LABEL
+    axis = {"title": f"{title} (log scale)" if log else title, "tickCount": 6, "labelExpr": labels}
     return {"field": field, "type": "quantitative", "scale": scale | {"nice": False}, "axis": axis}
 
 
@@ -140,7 +144,7 @@ def _zero_line(channel: str, field: str, axis: Spec) -> Spec:
     across = "y" if is_x else "x"
     offset = {f"{channel}Offset": -_GUTTER / 2 if is_x else _GUTTER / 2}
     label = (
-        {"baseline": "bottom", "align": "right", "dx": -3} if is_x else {"baseline": "top", "align": "left", "dy": 1}
+        {"baseline": "bottom", "align": "right", "dx": -3} if is_x else {"align": "right", "dx": -7, "dy": _GUTTER / 2}
     )
     encoding = {channel: axis, "color": {"value": _INK}, "tooltip": None, across: {"value": 0}}
     rule = {"type": "rule", "strokeDash": [2, 3], "opacity": 0.6} | offset

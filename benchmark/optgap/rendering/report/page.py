@@ -32,11 +32,12 @@ _EXPORT = "window.vegaEmbed = vegaEmbed;"
 
 @dataclass(frozen=True)
 class Section:
-    """One scenario's part of the page. `slug` names it in links and files."""
+    """One scenario's part of the page. `slug` names it in links and files. Its first figures are of `sweeps`."""
 
     slug: str
     table: Table
     figures: list[Figure]
+    sweeps: int
 
     def title(self, figure: Figure, split: str) -> dict[str, str]:
         """For a figure that leaves the page."""

@@ -11,10 +11,7 @@ from optgap.boards.sweeps import sweeps_in
 from optgap.boards.table import ANALYTIC, HEURISTIC, Table
 
 # Each has a contrast of at least 3 with both themes' backgrounds.
-PALETTE = (
-    *("#2f7ed8", "#d9600f", "#1f9a5b", "#c44bb4", "#a58500", "#7d6be0"),
-    *("#de3f55", "#0e97a7", "#9a6b4a", "#6f9416", "#7c8594", "#c9738f"),
-)
+PALETTE = ("#2f7ed8", "#d9600f", "#1f9a5b", "#c44bb4", "#a58500", "#7c8594", "#de3f55", "#0e97a7")
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 2, 2, 2])
 _DRAWN_AT_FIRST = 8
 _MOST_OWN_AT_FIRST = 6

@@ -65,7 +65,7 @@ def _map(board: Board, table: Table, sweep: Sweep) -> Figure:
     return Figure(
         f"map-{sweep.controller}" + (f"-{sweep.rows[0].budget}" if len(table.budgets) > 1 else ""),
         f"Which {' and '.join(sweep.options)} suit {controller}?",
-        f"The mean {name} of each setting. Darker is worse, and the best one has a frame.",
+        f"The mean {name} of each setting. Bluer is worse, and the best one has a frame.",
         charts.setting_map(sweep.options, orders, name),
         records,
     )

@@ -40,6 +40,7 @@ def write_report(whole: Board, scenarios: Sequence[str], controllers: Sequence[s
             file_name(f"{table.scenario}-{table.paths}-paths" if has_twins else table.scenario),
             table,
             sweeps[table] + scenario_figures(table, series),
+            len(sweeps[table]),
         )
         for table in board.tables
     ]

@@ -215,3 +215,4 @@ addEventListener("resize", () => {
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((details) => (details.open = true)));
 addEventListener("hashchange", route);
 route();
+document.documentElement.dataset.ready = "";
