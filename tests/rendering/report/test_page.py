@@ -226,16 +226,17 @@ def test_copying_and_printing_keep_every_column(reader, folder):
     assert "How these results were made" in printed
 
 
-def test_a_phone_shows_name_and_regret_together(reader, folder):
+def test_nothing_is_cut_off_on_a_phone(reader, folder):
     """A window can't be made so narrow, and a frame can."""
     Path("phone.html").write_text(
         f'<iframe src="{(folder / "report.html").as_uri()}" width=390 height=800 frameborder=0>'
     )
     reader.open(Path("phone.html"))
     reader.driver.switch_to.frame(0)
+    edge = "return Math.max(...[...document.querySelectorAll('td, th, p, pre, select, text')].map((e) => e.getBoundingClientRect().right))"
+    assert reader.driver.execute_script(edge) <= 390
     reader.go(GAME)
-    edges = "return [document.documentElement.scrollWidth, arguments[0].cells[2].getBoundingClientRect().right]"
-    assert max(reader.driver.execute_script(edges, reader.one("tr.own"))) <= 390
+    assert reader.driver.execute_script(edge) <= 390
 
 
 def luminance(colour):

@@ -1,6 +1,6 @@
 """What stands for each row in the figures, and which rows are drawn at first."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from optgap.boards.board import Board
@@ -54,17 +54,25 @@ def renamed(name: str, row: Row, settings: dict[Row, str]) -> str:
 
 
 def series_of(board: Board) -> dict[Row, Series]:
-    """The controllers that are most often drawn get the colours first, so that they seldom share one."""
+    """Each controller gets the colour that is least often drawn beside it, and the most drawn ones choose first."""
     own = own_rows(board)
-    often = Counter(row.plan.controller for table in board.tables for row in drawn_at_first(table, own))
+    companions: dict[str, Counter[str]] = defaultdict(Counter)
+    for table in board.tables:
+        drawn = [row.plan.controller for row in drawn_at_first(table, own)]
+        for controller in drawn:
+            companions[controller].update(drawn)
     settings = spelt_out(board)
     names = {row: renamed(name, row, settings) for row, name in line_names(board).items()}
     colours: dict[str, str] = {}
     uses: Counter[str] = Counter()
     by_name: dict[str, Series] = {}
-    for row in sorted(board.rows, key=lambda row: (-often[row.plan.controller], row not in own, names[row])):
-        colour = colours.setdefault(row.plan.controller, PALETTE[len(colours) % len(PALETTE)])
+    for row in sorted(board.rows, key=lambda row: (-companions[row.plan.controller].total(), row not in own, names[row])):
+        controller = row.plan.controller
+        if controller not in colours:
+            clashes = Counter(colours.get(other) for other in companions[controller].elements())
+            colours[controller] = min((clashes[each], uses[each], place, each) for place, each in enumerate(PALETTE))[-1]
         if names[row] not in by_name:
+            colour = colours[controller]
             by_name[names[row]] = Series(names[row], colour, DASHES[uses[colour] % len(DASHES)])
             uses[colour] += 1
     return {row: by_name[names[row]] for row in board.rows}
