@@ -1,4 +1,4 @@
-"""The general learners at their defaults, beside the rule of thumb and the published formula. Needs plugins/sb3."""
+"""The general learners at their defaults, beside the rule of thumb and the published formula."""
 
 import pandas as pd
 from common import Study, with_intervals
@@ -6,8 +6,8 @@ from common import Study, with_intervals
 import optgap
 
 study = Study("h-fair-contest", __doc__, suite="full")
-WITH_KINKS = ["signal-band", "signal-limit", "option-hedging", "merton"]
-APPROXIMATE = [*WITH_KINKS, "avellaneda-stoikov", "american-put"]
+WITH_KINKS = ["signal-band", "signal-limit", "option-hedging"]
+APPROXIMATE = [*WITH_KINKS, "merton", "avellaneda-stoikov", "american-put"]
 EXACT = ["execution-signal", "market-making", "portfolio", "regulator", "broker-full-xi100"]
 NOT_TUNED_ON = [
     "signal-band:cost=2,persistence=0.8,risk=0.5,steps=60",
@@ -44,5 +44,3 @@ contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"])
 contest("Five levels of a trade", ["signal-limit"], ["heuristic", "dqn:levels=5"])
 contest("On options that no tuning saw", NOT_TUNED_ON, [*PPO, "dqn"])
 contest("Gradients on those options", NOT_TUNED_ON[:3], ["analytic", "pathwise"])
-contest("The slower learners", EXACT, ["ppo-lstm", "sac"])
-contest("Stable-Baselines3", EXACT, ["sb3-ppo:normalize=true"])

@@ -49,7 +49,7 @@ class Plain(torch.nn.Module):
 )
 def test_one_update_equals_stock_tianshous_on_plain_torch_networks(kind, spec):
     sizes = {"envs": 16, "rollout_steps": 32, "epochs": 3, "minibatch": 512, "learning_rate": 0.003}
-    options = kind(**sizes, exploration=2, explores_inside=False, weight_decay=0)
+    options = kind(**sizes, exploration=2, explores_inside=False)
     task = optgap.make_task(spec)
     trainer, rollout = trainer_and_rollout(options, task)
     minibatches = trainer.minibatches(rollout)

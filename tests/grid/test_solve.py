@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 import optgap
 from optgap.grid.table import Grid
+from optgap.scoring.fitting import curves_in
+from optgap.simulation.ledger import VALIDATE
 from optgap.statistics.intervals import PathValues, disagree
 from optgap_scenarios.signal.game import SignalGame
-from support import as_scenario, plain_figures, scenario
+from support import as_scenario, plain_figures, scenario, task_and_ledger
 from support.small_games import FromZero, LostSales, Shop
 
 DRIFT = {"states": ["x", "drift"], "steps": 10, "dynamics": [[1, 1, 1], [0, 0.9, 0]], "noise": np.diag([0.3, 0.2])}
@@ -181,3 +183,16 @@ class Wide(FromZero):
 def test_bad_input_is_refused_with_what_to_change(game, arguments, message):
     with pytest.raises(optgap.InputError, match=message):
         optgap.solve(game, *arguments)
+
+
+def test_validation_takes_a_grids_regret_from_its_first_paths_and_its_payoff_from_all():
+    game = scenario("signal-band:steps=50").game
+    task, ledger = task_and_ledger(game)
+
+    def policy(obs):
+        return game.heuristic(obs.step, np.asarray(obs)[:, 1:])
+
+    payoff = task.validate(policy)
+    figures = plain_figures(game, policy, "validation", ledger.total(VALIDATE) // 50)
+    assert payoff == pytest.approx(figures["realised"].mean())
+    assert curves_in(ledger)["regret"][0, 1] == pytest.approx(figures["loss"][:400].mean())

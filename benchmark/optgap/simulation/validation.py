@@ -1,6 +1,7 @@
 """Playing the validation paths. The learner gets the payoff that its track allows, and the ledger the exact regret."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from optgap.simulation.seeding import globals_restored
 from optgap.simulation.streams import Streams
 
 VALIDATION_STEPS = 250_000
+_STEPS_ON_A_GRID = 20_000
 _ROUNDS_A_BUDGET = limits.VALIDATION_ROUNDS // limits.VALIDATION_BUDGETS
 
 
@@ -40,10 +42,16 @@ def validate(game: Offer, policy: Policy, access: str, seed: int, ledger: Ledger
     ledger.add(VALIDATE, sample.paths * game.steps)
     ledger.require_validation(game.steps)
     opening = Opening(game)
-    move = _move(game, access)
+    is_costly = (
+        game.solution is not None
+        and game.solution.kind == "numerical"
+        and not (allows(access, Grant.MODEL) and game.model is game)
+    )
+    move = _move(replace(game, solution=None, shortcut=None, believed=game.model) if is_costly else game, access)
     try:
         with globals_restored():
             scored = score(game, policy, sample, seed=seed, oracle=oracle, move=move, watchers=[opening])
+            losses = _losses_on_a_part(game, policy, sample, seed, oracle) if is_costly else scored.per_path["loss"]
     except DivergedError:
         if not len(opening.actions):  # the game has not moved yet, so the fault is the policy's own
             raise
@@ -51,8 +59,15 @@ def validate(game: Offer, policy: Policy, access: str, seed: int, ledger: Ledger
     payoff = float(contributions(scored.per_path["realised"], sample.weights, game.risk_aversion).mean())
     ledger.note("round", payoff=payoff, opening=digest([opening.actions.tobytes()]))
     if game.optimum is not None:
-        ledger.note("round_regret", value=float(scored.per_path["loss"].mean()))
+        ledger.note("round_regret", value=float(losses.mean()))
     return payoff
+
+
+def _losses_on_a_part(game: Offer, policy: Policy, sample: Sample, seed: int, oracle: bool) -> Array:
+    """On a grid, a step's regret takes dozens of steps to find. It has little noise, so the first paths will do."""
+    part = plain_sample("validation", min(sample.paths, max(1, _STEPS_ON_A_GRID // game.steps)))
+    move = _untilted_move(game) if game.risk_aversion else game.best_move
+    return score(game, policy, part, seed=seed, oracle=oracle, move=move).per_path["loss"]
 
 
 def chosen_checkpoint(game: Offer, policy: Policy, ledger: Ledger) -> int | None:

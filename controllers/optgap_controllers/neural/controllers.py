@@ -113,7 +113,6 @@ class PPO(Neural):
     drop_opening: Annotated[
         bool, "take a constant off each episode's first reward, where a game may charge for its start"
     ] = False
-    weight_decay: Annotated[NonNegative, "of the actor's first and last layers, as in AdamW"] = 0.0
 
     @property
     def has_critic(self) -> bool:
@@ -147,10 +146,9 @@ class FeedForwardPPO(PPO):
     exploration = 1.0
     final_exploration = None
     explores_inside = True
-    gae_lambda = 0.6
+    gae_lambda = 0.4
     critic_lambda = 0.95
     drop_opening = True
-    weight_decay = 1.0
 
 
 class RecurrentPPO(FeedForwardPPO):
@@ -171,7 +169,6 @@ class PairedPPO(FeedForwardPPO):
     exploration = 0.7
     gae_lambda = 0.7
     critic_lambda = 1.0
-    weight_decay = 0.3
 
     def __init__(self, **options: object) -> None:
         super().__init__(**options)

@@ -48,4 +48,3 @@ class PPOSettings(Settings):
     reward_scale: float
     reward: str | None
     drop_opening: bool
-    weight_decay: float

@@ -88,7 +88,6 @@ class Updater:
         self.optimiser = FlatAdam(parameters, settings.learning_rate, settings.max_grad_norm)
         for network in networks:
             network.rebind()
-        self._decayed = [each for name, each in agent.actor.weights.items() if name.endswith(("first", "head"))]
         self.algorithm = PPO(
             policy=_Policy(
                 actor=agent.actor,
@@ -121,8 +120,6 @@ class Updater:
         self.optimiser.zero_grad()
         self._minibatch.backward_pass(loss)
         self.optimiser.step()
-        for weights in self._decayed:
-            weights *= 1 - min(1, self.settings.weight_decay * self.optimiser.learning_rate)
 
 
 def within_groups(figures: Array, group: int) -> Array:

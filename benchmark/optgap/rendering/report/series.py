@@ -66,11 +66,15 @@ def series_of(board: Board) -> dict[Row, Series]:
     colours: dict[str, str] = {}
     uses: Counter[str] = Counter()
     by_name: dict[str, Series] = {}
-    for row in sorted(board.rows, key=lambda row: (-companions[row.plan.controller].total(), row not in own, names[row])):
+    for row in sorted(
+        board.rows, key=lambda row: (-companions[row.plan.controller].total(), row not in own, names[row])
+    ):
         controller = row.plan.controller
         if controller not in colours:
             clashes = Counter(colours.get(other) for other in companions[controller].elements())
-            colours[controller] = min((clashes[each], uses[each], place, each) for place, each in enumerate(PALETTE))[-1]
+            colours[controller] = min((clashes[each], uses[each], place, each) for place, each in enumerate(PALETTE))[
+                -1
+            ]
         if names[row] not in by_name:
             colour = colours[controller]
             by_name[names[row]] = Series(names[row], colour, DASHES[uses[colour] % len(DASHES)])
