@@ -37,8 +37,8 @@ def drift(results: optgap.Results) -> pd.DataFrame:
     return curves.agg(best="min", last="last").groupby("controller").mean().reset_index()
 
 
-contest("Where the formula is approximate", APPROXIMATE, [*PPO, "dqn"])
-contest("Where it is exact", EXACT, PPO)
+contest("Where the formula is exact", EXACT, PPO)
+contest("Where it is approximate", APPROXIMATE, [*PPO, "dqn"])
 study.table("Drift", drift(contest("On execution", EXACT[:1], ["ppo-ffnn", "ppo-paired", "ppo-lstm", "sac"])))
 contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"])
 contest("Five levels of a trade", ["signal-limit"], ["heuristic", "dqn:levels=5"])

@@ -32,13 +32,13 @@ type Space = dict[str, list[Any]]
 PPO_SPACE: Space = {
     "epochs": [5, 4],
     "minibatch": [1024, 512],
-    "learning_rate": [3e-3, 2e-3, 1e-3],
+    "learning_rate": [2e-3, 3e-3, 1e-3],
     "gae_lambda": [0.4, 0.6, 0.8],
     "critic_lambda": [0.95, 0.85, 1.0],
-    "spread": [1.0, 0.5],
+    "spread": [0.0, 0.5],
     "time_inputs": [False, True],
 }
-LSTM_SPACE: Space = PPO_SPACE | {"epochs": [4, 5], "learning_rate": [2e-3, 1e-3, 3e-3]}
+LSTM_SPACE: Space = PPO_SPACE | {"epochs": [4, 5], "learning_rate": [1e-3, 2e-3]}
 SAC_SPACE: Space = {
     "n_step": [3, 2, 5],
     "buffer": [100_000, 30_000, 200_000],

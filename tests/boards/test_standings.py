@@ -34,7 +34,7 @@ def references(game="game", analytic=2.0):
         (1, 2, "formula"),
         (5, 50, "rule"),
         (2, 2, "start"),
-        (3, 8, "start"),
+        (3, 8, "improved"),
         (10, 50, "undecided"),
         (20, 50, "worse"),
     ],

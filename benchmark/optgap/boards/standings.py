@@ -9,10 +9,11 @@ from optgap.boards.row import Row
 from optgap.boards.table import ANALYTIC, HEURISTIC, Table
 from optgap.statistics.intervals import Interval
 
-type Standing = Literal["formula", "rule", "start", "undecided", "same", "worse", "unjudged"]
+type Standing = Literal["formula", "rule", "improved", "start", "undecided", "same", "worse", "unjudged"]
 """formula: it beats the published formula.
 rule: it beats only the rule of thumb.
 start: it beats one of them, but the policy that it started from already did.
+improved: the same, and every seed has clearly improved on that start.
 undecided, same, worse: against the rule of thumb.
 unjudged: the table has no rule of thumb to pair it with.
 """
@@ -27,7 +28,7 @@ def standing(table: Table, row: Row) -> Standing:
     if earned := [rule for rule, gain in wins.items() if not start_had(row, gain)]:
         return "formula" if ANALYTIC in earned else "rule"
     if wins:
-        return "start"
+        return "improved" if _has_improved(row) else "start"
     gain = table.advantage_over(HEURISTIC, row)
     if gain is None:
         return "unjudged"
@@ -40,6 +41,13 @@ def start_had(row: Row, lead: Interval) -> bool:
         return False
     learned = float(row.learned.mean())
     return lead.mean - learned > lead.paths.below + lead.resolution + _VALIDATION_ERROR * learned
+
+
+def _has_improved(row: Row) -> bool:
+    """In every seed, and where regret is known, by a quarter of it."""
+    if row.learned is None or row.learned.min() <= row.rounding:
+        return False
+    return row.game.optimum is None or bool(row.learned.mean() > row.per_seed["start_regret"].mean() / 4)
 
 
 def formula(table: Table) -> Formula:

@@ -13,7 +13,7 @@ from optgap.statistics.intervals import ALPHA, Interval, student
 
 IDENTICAL = "identical"
 UNDECIDED = "undecided"
-SHARED_NOISE = "on the same paths their shared noise cancels"
+SHARPER_DIFFERENCE = "their difference on the same paths has a sharper interval, which excludes 0"
 _MEASURES = {"payoff": "payoff", "sd": "realised_sd", "cvar": "realised_cvar"}
 
 
@@ -60,7 +60,7 @@ def verdict(table: Table, first: Row, second: Row, by: Measure = "payoff") -> Ve
     gain = pair.advantage()
     remarks = protocol_remarks(pair, first, second, by)
     if by == "payoff" and gain.excludes_zero and first.overlaps(second):
-        remarks.append(f"their own intervals overlap, but {SHARED_NOISE}")
+        remarks.append(f"their own intervals overlap, but {SHARPER_DIFFERENCE}")
     if by == "payoff" and not (gain.excludes_zero or gain.is_exactly_zero or first.overlaps(second)):
         remarks.append("their own intervals don't overlap, but that of their difference holds 0")
     if first.plan.access != second.plan.access:

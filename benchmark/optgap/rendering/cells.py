@@ -10,8 +10,8 @@ from optgap.boards.pairing import mismatch, paired
 from optgap.boards.row import Row
 from optgap.boards.standings import standing
 from optgap.boards.sweeps import Sweep, sweeps_in
-from optgap.boards.table import HEURISTIC, Table
-from optgap.comparing.verdicts import SHARED_NOISE
+from optgap.boards.table import ANALYTIC, HEURISTIC, Table
+from optgap.comparing.verdicts import SHARPER_DIFFERENCE
 from optgap.notation import interval, number
 from optgap.statistics.intervals import Interval
 from optgap.wording import counted, some
@@ -98,7 +98,7 @@ def leaders(table: Table) -> str:
             names[_MOST_LEADERS - 1 :] = [f"{len(names) - _MOST_LEADERS + 1} more"]
         if names:
             parts.append(f"{', '.join(names)} ({'sharing a rank in ' * (len(names) > 1)}{track})")
-    return f"Leading: {'; '.join(parts)}" if parts else ""
+    return f"First in each track: {'; '.join(parts)}" if parts else ""
 
 
 def cells(board: Board, table: Table) -> dict[Row, dict[str, str]]:
@@ -178,7 +178,7 @@ def notes(board: Board, table: Table, row: Row) -> list[str]:
     if record["beats_optimum"]:
         and_resolution = "" if row.game.resolution is None else " and the resolution"
         found.append(f"its regret is negative beyond its noise{and_resolution}, so the scenario's optimum is wrong")
-    if standing(table, row) == "start":
+    if standing(table, row) in ("start", "improved"):
         found.append("the policy that it started from already had its win, so that is not counted")
     found += _seeming_contradictions(table, row)
     if record["realised_disagrees"]:
@@ -201,7 +201,10 @@ def _seeming_contradictions(table: Table, row: Row) -> Iterator[str]:
     rule = table.reference(HEURISTIC)
     gain = table.advantage_over(HEURISTIC, row)
     if rule and gain and gain.excludes_zero and row.overlaps(rule):
-        yield f"its interval overlaps the rule's, but {SHARED_NOISE}, and they differ"
+        yield f"its interval overlaps the rule's, but {SHARPER_DIFFERENCE}"
+    formula = table.reference(ANALYTIC)
+    if formula and standing(table, row) == "formula" and row.overlaps(formula):
+        yield f"its interval overlaps the formula's, but {SHARPER_DIFFERENCE}"
     if rule and gain and versus(gain) == "?" and not row.overlaps(rule):
         yield "its interval and the rule's don't overlap, but that of their difference holds 0"
     ranking = table.rankings.get(row.plan.access)
@@ -212,8 +215,8 @@ def _seeming_contradictions(table: Table, row: Row) -> Iterator[str]:
     differs_from_rule = rule in ranking.rank and table.rank(rule) == table.rank(row) and gain and gain.excludes_zero
     if differs_from_rule or not all(map(row.overlaps, tied)):
         yield "it shares a rank with a row that it seems to differ from, since ranks allow for chance among all pairs"
-    if above and not tied and row.overlaps(above[-1]):
-        yield f"its interval overlaps the one above, but a row of that rank beats it, since {SHARED_NOISE}"
+    if any(row.overlaps(other) for other in above if other not in tied):
+        yield "its interval overlaps one of a better rank, but ranks rest on differences, whose intervals are sharper"
 
 
 def left_out(board: Board) -> list[str]:

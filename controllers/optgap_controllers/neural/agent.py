@@ -35,20 +35,20 @@ class Agent:
         if settings.network == "linear":
             self.actor = Scheduled(random, self.inputs.size, settings.degree, self.outputs, gain)
         else:
-            self.actor = self._layered(random, self.outputs, gain)
+            self.actor = self._layered(random, self.outputs, gain, settings.spread)
         if task.choices:
             self._favour_idling()
-        self.critic = self._layered(random, 1, 1.0) if settings.has_critic else None
+        self.critic = self._layered(random, 1, 1.0, settings.critic_spread) if settings.has_critic else None
         filters = (settings.filtered or settings.residual) and task.model.hidden
         self.suits_any_grid = not self.actor.memory_size and not filters
         self.value_unit = np.ones(1)  # the payoff for which a critic's output of 1 stands
 
-    def _layered(self, random: np.random.Generator, outputs: int, gain: float) -> Network:
+    def _layered(self, random: np.random.Generator, outputs: int, gain: float, spread: float) -> Network:
         settings = self.settings
         if settings.network == "lstm":
             return Recurrent(random, self.inputs.size, settings.hidden, outputs, gain)
         kind = Bypassed if settings.network == "lstm+ffnn" else FeedForward
-        return kind(random, self.inputs.size, settings.hidden, outputs, gain, settings.spread)
+        return kind(random, self.inputs.size, settings.hidden, outputs, gain, spread)
 
     def _favour_idling(self) -> None:
         """A choice may end all that is at stake, so an even draw would never show an episode's later steps."""

@@ -33,8 +33,9 @@ class Neural(optgap.Controller):
     network: Annotated[NetworkKind, "ffnn, lstm, their sum lstm+ffnn, or linear with gains that vary in time"] = "ffnn"
     hidden: Hidden = 64
     spread: Annotated[
-        NonNegative, "the size of the first layer's sums at the start; 0 gives plain orthogonal weights"
+        NonNegative, "the size of the actor's first sums at the start; 0 gives plain orthogonal weights"
     ] = 0.0
+    critic_spread: Annotated[NonNegative, "the same for the critic"] = 0.0
     degree: Annotated[int, Ge(0), Le(40), "of the linear network's gains, as Chebyshev series in time"] = 7
     time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
     drop: Annotated[tuple[str, ...], "fields to hide from the networks, as in drop=[price]"] = ()
@@ -139,10 +140,10 @@ class FeedForwardPPO(PPO):
     time_inputs = False
     envs = 128
     rollout_steps = None
-    spread = 1.0
+    critic_spread = 1.0
     epochs = 5
     minibatch = None
-    learning_rate = 3e-3
+    learning_rate = 2e-3
     exploration = 1.0
     final_exploration = None
     explores_inside = True
@@ -157,7 +158,7 @@ class RecurrentPPO(FeedForwardPPO):
     name = "ppo-lstm"
     network = "lstm+ffnn"
     epochs = 4
-    learning_rate = 2e-3
+    learning_rate = 1e-3
 
 
 class PairedPPO(FeedForwardPPO):
@@ -166,9 +167,11 @@ class PairedPPO(FeedForwardPPO):
     name = "ppo-paired"
     group: Annotated[int, Ge(2), Le(64), "the environments that meet the same noise"] = 4  # type: ignore[misc]
     epochs = 4
+    spread = 1.0
     exploration = 0.7
-    gae_lambda = 0.7
+    gae_lambda = 0.8
     critic_lambda = 1.0
+    drop_opening = False  # a group's mean takes it off
 
     def __init__(self, **options: object) -> None:
         super().__init__(**options)

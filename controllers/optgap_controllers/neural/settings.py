@@ -19,6 +19,7 @@ class Settings(FromOptions):
     network: NetworkKind
     hidden: int
     spread: float
+    critic_spread: float
     degree: int
     time_inputs: bool
     drop: tuple[str, ...]

@@ -326,7 +326,7 @@ def shares(x_title: str, longest_label: int = 0) -> Spec:
                 {"filter": "datum.share >= 0.005"},
                 {"calculate": "round(100 * datum.share)", "as": "percent"},
             ],
-            "mark": {"type": "text", "color": _INK, "fontSize": {"expr": "bandwidth('x') < 13 ? 0 : 11"}},
+            "mark": {"type": "text", "color": _INK, "fontSize": {"expr": "bandwidth('x') < 16 ? 0 : 11"}},
             "encoding": {"text": {"field": "percent"}},
         },
     ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from optgap.boards.board import Board
 from optgap.boards.row import Row
-from optgap.boards.table import Table
+from optgap.boards.table import ANALYTIC, Table
 from optgap.contracts.tracks import TRACKS
 from optgap.notation import number
 from optgap.rendering import cells
@@ -15,11 +15,13 @@ TRACK_MEANINGS = {
     "simulator": "also has gradients through the true game",
     "oracle": "has the true model and the hidden state, so it is a reference and gets no rank",
 }
+_VERSUS_FORMULA = "vs formula"
 MEANINGS = {
     "rank": "is within a track. Rows share one unless a paired test, corrected for all pairs, separates them.",
     "regret": "is the payoff lost against the best policy. 0 is optimal, and less is better.",
     "95% interval": "allows for chance in both the seeds and the paths.",
     cells.VERSUS: "compares the row with heuristic, the game's rule of thumb; ? is undecided.",
+    _VERSUS_FORMULA: "does the same with analytic, the published formula.",
     "at start": "is the regret of the policy that a learner started from.",
     "payoff": "is the expected sum of the rewards. More is better.",
     "RMSE": "is the root-mean-square distance of the row's actions from the analytic policy's.",
@@ -41,17 +43,19 @@ class Cell:
 
 def table_cells(board: Board, table: Table) -> dict[Row, dict[str, Cell]]:
     """All but the row's name, track by track."""
-    rows = {row: _cells(board, row, shown) for row, shown in cells.cells(board, table).items()}
+    rows = {row: _cells(board, table, row, shown) for row, shown in cells.cells(board, table).items()}
     used = [name for name in rows[table.rows[0]] if name == "rank" or any(each[name].text for each in rows.values())]
     return {row: {name: each[name] for name in used} for row, each in rows.items()}
 
 
-def _cells(board: Board, row: Row, shown: dict[str, str]) -> dict[str, Cell]:
+def _cells(board: Board, table: Table, row: Row, shown: dict[str, str]) -> dict[str, Cell]:
     record = board.records[row]
     keys = record | {name: record[field] for name, field in _FIELDS.items()}
     keys["95% interval"] = record["payoff_low" if record["regret"] is None else "regret_low"]
-    keys[cells.VERSUS] = _VERDICTS.index(shown[cells.VERSUS]) if shown.get(cells.VERSUS) else None
     figures = [name for name in shown if name not in ("controller", "access", "seeds")]
+    figures.insert(figures.index(cells.VERSUS) + 1 if cells.VERSUS in figures else len(figures), _VERSUS_FORMULA)
+    shown = shown | {_VERSUS_FORMULA: cells.versus(table.advantage_over(ANALYTIC, row))}
+    keys |= {name: _VERDICTS.index(shown[name]) for name in (cells.VERSUS, _VERSUS_FORMULA) if shown.get(name)}
     seconds = record["train_seconds"] if row.budget else None
     return {name: Cell(shown[name], keys[name] if shown[name] else None) for name in figures} | {
         "seconds": Cell(number(seconds, 2), seconds),

@@ -18,7 +18,8 @@ from optgap.wording import counted
 MARKS = {
     "formula": ("★", "beats the published formula"),
     "rule": ("✓", "beats only the rule of thumb"),
-    "start": ("○", "wins only what its start had"),
+    "improved": ("↑", "improves on a start that already won"),
+    "start": ("○", "wins, as its start already did"),
     "undecided": ("?", "undecided against the rule"),
     "same": ("≡", "is the rule"),
     "worse": ("✗", "worse than the rule"),

@@ -66,7 +66,7 @@ def _map(board: Board, table: Table, sweep: Sweep) -> Figure:
         f"map-{sweep.controller}" + (f"-{sweep.rows[0].budget}" if len(table.budgets) > 1 else ""),
         f"Which {' and '.join(sweep.options)} suit {controller}?",
         f"The mean {name} of each setting. Bluer is worse, and the best one has a frame.",
-        charts.setting_map(sweep.options, orders, name),
+        charts.setting_map([f"{sweep.options[0]} (each cell is a {name})", sweep.options[1]], orders, name),
         records,
     )
 
