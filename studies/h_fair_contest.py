@@ -18,7 +18,7 @@ NOT_TUNED_ON = [
     "american-put:spot=38,volatility=0.35",
     "execution-transient:steps=200,initial_inventory=30",
     "portfolio:assets=5,trading_cost=5,steps=100",
-    "regulator:size=2,growth=1.04,state_cost=0.1",
+    "regulator:size=4,growth=1.03,state_cost=0.03",
 ]
 if study.fast:
     WITH_KINKS, APPROXIMATE, EXACT, NOT_TUNED_ON = WITH_KINKS[:1], APPROXIMATE[:1], EXACT[:1], NOT_TUNED_ON[-1:]

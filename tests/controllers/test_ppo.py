@@ -1,6 +1,7 @@
 """That PPO's training is what it claims to be."""
 
 import copy
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -192,3 +193,12 @@ def test_batches_that_are_not_given_grow_with_the_budget(budget, options, rollou
     monkeypatch.setattr("optgap_controllers.neural.ppo.train", lambda settings, task: settings)
     settings = learners.FeedForwardPPO(**options).fit(optgap.make_task(SMALL, budget=budget))
     assert (settings.rollout_steps, settings.minibatch) == (rollout_steps, minibatch)
+
+
+def test_the_critics_unit_follows_rewards_that_shrink_by_powers_of_ten():
+    trainer, rollout = trainer_and_rollout(learners.FeedForwardPPO(drop_opening=False), optgap.make_task("regulator"))
+    units = []
+    for size in (1, 0.1, 1e-4):
+        trainer.minibatches(replace(rollout, rewards=size * rollout.rewards))
+        units.append(trainer.agent.value_unit[0])
+    assert np.array(units) / units[0] == pytest.approx([1, 1, 30e-4])

@@ -111,6 +111,9 @@ class PPO(Neural):
     max_grad_norm: Annotated[Positive, "the norm to which a gradient is clipped"] = 0.5
     reward_scale: Annotated[Positive, "multiplies the reward, after the trainer has scaled it to the critic"] = 1.0
     reward: Annotated[str | None, "another training reward of the game's, such as realised; scoring ignores it"] = None
+    rescale_critic: Annotated[bool, "shrink the critic's unit once the rewards are 30 times smaller than at first"] = (
+        False
+    )
     drop_opening: Annotated[
         bool, "take a constant off each episode's first reward, where a game may charge for its start"
     ] = False
@@ -150,6 +153,7 @@ class FeedForwardPPO(PPO):
     gae_lambda = 0.4
     critic_lambda = 0.95
     drop_opening = True
+    rescale_critic = True
 
 
 class RecurrentPPO(FeedForwardPPO):

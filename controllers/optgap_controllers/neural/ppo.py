@@ -19,6 +19,7 @@ from optgap_controllers.neural.update import Updater, within_groups
 from optgap_controllers.opening import OpeningCharge
 
 _CRITIC_RANGE = 5.0  # a typical return, in the units of the critic's output
+_LARGEST_UNIT = 30.0  # in a rollout's own units: the first rewards of an unstable game dwarf those of good play
 
 
 class Trainer:
@@ -49,8 +50,11 @@ class Trainer:
             rewards = self.remainder.guide(rollout, rewards)
         if log:
             self.task.log(reward_deviation=rewards.std())
+        unit = self._typical_return(rewards) / settings.reward_scale
         if self._is_first_rollout or agent.critic is None:
-            agent.value_unit[0] = self._typical_return(rewards) / settings.reward_scale
+            agent.value_unit[0] = unit
+        elif settings.rescale_critic:
+            agent.value_unit[0] = min(agent.value_unit[0], _LARGEST_UNIT * unit)
         self._is_first_rollout = False
         values = np.zeros(rollout.starts.shape)
         memories = [rollout.memories]

@@ -49,3 +49,4 @@ class PPOSettings(Settings):
     reward_scale: float
     reward: str | None
     drop_opening: bool
+    rescale_critic: bool
