@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from optgap import Array, Game, LinearQuadraticGame, Step
+import optgap
+from optgap import Array, Game, Step
 
 _ABSENT = {
     "heuristic": "the game has no rule of thumb",
@@ -25,7 +26,7 @@ def needs_real_actions(game: Game) -> str | None:
 
 def is_linear_quadratic(game: Game, *methods: str) -> bool:
     """Whether these methods are still those that its matrices give."""
-    return all(getattr(type(game), method) is getattr(LinearQuadraticGame, method) for method in methods)
+    return all(getattr(type(game), method) is getattr(optgap.LinearQuadraticGame, method) for method in methods)
 
 
 def state_count(game: Game) -> int:

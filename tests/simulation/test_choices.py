@@ -7,7 +7,7 @@ import pytest
 from gymnasium.spaces import Discrete
 
 import optgap
-from support import as_scenario, cli, plugin, rows
+from support import as_scenario, cli, command, plugin, program, rows
 
 PUT = "american-put:steps=10"
 
@@ -100,4 +100,5 @@ class Half(optgap.Controller):
     assert "index of a choice" in str(board["half"])
     assert all("choice" in str(board[name]) for name in names[3:])
     cli("report", "optgap-results")
-    assert "0 hold, 1 exercise" in next(Path("optgap-results").rglob("*.html")).read_text()
+    (figure,) = Path("optgap-results/figures").glob("*-action.pdf")
+    assert "0 hold, 1 exercise" in command(program("pdftotext"), figure, "-").stdout

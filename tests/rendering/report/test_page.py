@@ -233,10 +233,11 @@ def test_nothing_is_cut_off_on_a_phone(reader, folder):
     )
     reader.open(Path("phone.html"))
     reader.driver.switch_to.frame(0)
-    edge = "return Math.max(...[...document.querySelectorAll('td, th, p, pre, select, text')].map((e) => e.getBoundingClientRect().right))"
-    assert reader.driver.execute_script(edge) <= 390
+    cut_off = """return [...document.querySelectorAll('td, th, p, pre, select, text')]
+        .filter((e) => e.getBoundingClientRect().right > 390).map((e) => e.outerHTML.slice(0, 200))"""
+    assert reader.driver.execute_script(cut_off) == []
     reader.go(GAME)
-    assert reader.driver.execute_script(edge) <= 390
+    assert reader.driver.execute_script(cut_off) == []
 
 
 def luminance(colour):
