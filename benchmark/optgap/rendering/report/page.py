@@ -3,7 +3,10 @@
 import base64
 import gzip
 import json
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,6 +20,8 @@ from optgap.boards.row import Row
 from optgap.boards.standings import standing
 from optgap.boards.sweeps import sweeps_in
 from optgap.boards.table import Table
+from optgap.compiling import lasting_cache
+from optgap.installation import OPTGAP
 from optgap.notation import number
 from optgap.rendering import cells, commands
 from optgap.rendering.report import columns, latex, summary
@@ -24,7 +29,7 @@ from optgap.rendering.report.figures import Figure, measure
 from optgap.rendering.report.pairs import MOST_ROWS_FOR_ALL_PAIRS, pair_verdicts
 from optgap.rendering.report.series import Series, drawn_at_first, first_pair, renamed, spelt_out
 from optgap.rendering.spreadsheet import spreadsheet
-from optgap.storage.files import MARK
+from optgap.storage.files import MARK, write_atomically
 from optgap.wording import printable
 
 _EXPORT = "window.vegaEmbed = vegaEmbed;"
@@ -73,8 +78,21 @@ def page(board: Board, sections: list[Section], series: dict[Row, Series]) -> st
         across=across,
         contestants=contestants(board),
         data=_packed(json.dumps(data, separators=(",", ":"), allow_nan=False)),
-        library=_packed(vl_convert.javascript_bundle(_EXPORT)),
+        library=_library(),
     )
+
+
+def _library() -> str:
+    """Bundling it is two fifths of a page's time, so it is kept beside the compiled kernels."""
+    folder = lasting_cache(OPTGAP)
+    file = Path(folder, f"vega-{version('vl-convert-python')}.txt") if folder else None
+    if file and file.is_file():
+        return file.read_text()
+    library = _packed(vl_convert.javascript_bundle(_EXPORT))
+    if file:
+        with suppress(OSError):
+            write_atomically(file, library.encode())
+    return library
 
 
 def _packed(text: str) -> str:
