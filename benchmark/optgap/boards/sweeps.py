@@ -22,6 +22,9 @@ class Sweep:
         """Also the options that the row left at their defaults."""
         return ",".join(f"{option}={row.plan.controller_options[option]}" for option in self.options)
 
+    def name(self, row: Row) -> str:
+        return f"{self.controller}:{self.setting(row)}"
+
 
 def sweeps_in(table: Table) -> list[Sweep]:
     groups = defaultdict(list)

@@ -215,7 +215,7 @@ def _seeming_contradictions(table: Table, row: Row) -> Iterator[str]:
     differs_from_rule = rule in ranking.rank and table.rank(rule) == table.rank(row) and gain and gain.excludes_zero
     if differs_from_rule or not all(map(row.overlaps, tied)):
         yield "it shares a rank with a row that it seems to differ from, since ranks allow for chance among all pairs"
-    if any(row.overlaps(other) for other in above if other not in tied):
+    if any(row.overlaps(other) for other in above if ranking.rank[other] < ranking.rank[row]):
         yield "its interval overlaps one of a better rank, but ranks rest on differences, whose intervals are sharper"
 
 
@@ -240,7 +240,7 @@ def rows_by_note(board: Board, table: Table, rows: Iterable[Row]) -> dict[str, l
 
 def best_settings(board: Board) -> list[str]:
     return [
-        f"{table.scenario}: {sweep.controller}:{sweep.setting(sweep.rows[0])} is {place_in_sweep(table, sweep)}"
+        f"{table.scenario}: {sweep.name(sweep.rows[0])} is {place_in_sweep(table, sweep)}"
         for table in board.tables
         for sweep in sweeps_in(table)
     ]
@@ -258,11 +258,13 @@ def place_in_sweep(table: Table, sweep: Sweep) -> str:
 
 def win_cells(board: Board) -> list[dict[str, str]]:
     """Empty unless there are several games, and something to beat."""
+    if len(board.tables) < 2:
+        return []
     everyone = [each for each in contestants(board) if set(each.tally.standings) - {"unjudged"}]
     return [
         {"controller": each.name, "access": each.access}
         | {"beats the formula": each.tally.of("formula"), "beats only the rule": each.tally.of("rule")}
-        for each in (everyone if len(board.tables) > 1 else [])
+        for each in everyone
     ]
 
 

@@ -29,6 +29,7 @@ from optgap.rendering.report.figures import Figure, measure
 from optgap.rendering.report.pairs import MOST_ROWS_FOR_ALL_PAIRS, pair_verdicts
 from optgap.rendering.report.series import Series, drawn_at_first, first_pair, renamed, spelt_out
 from optgap.rendering.spreadsheet import spreadsheet
+from optgap.rendering.writing import stem
 from optgap.storage.files import MARK, write_atomically
 from optgap.wording import printable
 
@@ -121,7 +122,7 @@ def _data(board: Board, sections: list[Section], series: dict[Row, Series], name
         "scenarios": scenarios,
         "sentences": list(sentences),
         "mostRowsForAllPairs": MOST_ROWS_FOR_ALL_PAIRS,
-        "suffix": "" if board.split == "test" else f"-{board.split}",
+        "suffix": stem("", board.split),
     }
 
 

@@ -46,7 +46,7 @@ def first_pair(table: Table, own: set[Row]) -> list[Row]:
 def spelt_out(board: Board) -> dict[Row, str]:
     """For each row of a sweep, its controller with every option that varies, also one that is at its default."""
     sweeps = [sweep for table in board.tables for sweep in sweeps_in(table)]
-    return {row: f"{sweep.controller}:{sweep.setting(row)}" for sweep in sweeps for row in sweep.rows}
+    return {row: sweep.name(row) for sweep in sweeps for row in sweep.rows}
 
 
 def renamed(name: str, row: Row, settings: dict[Row, str]) -> str:

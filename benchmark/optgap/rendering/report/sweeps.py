@@ -8,10 +8,11 @@ from optgap.boards.board import Board
 from optgap.boards.row import Row
 from optgap.boards.sweeps import Sweep, sweeps_in
 from optgap.boards.table import Table
-from optgap.notation import number, short_count
+from optgap.notation import short_count
 from optgap.rendering.report import charts
 from optgap.rendering.report.figures import Figure, Record, bounds, measure, record
 from optgap.rendering.report.series import DASHES, PALETTE, Series
+from optgap.rendering.report.summary import score
 
 _LOG_FROM_RATIO = 10
 
@@ -58,7 +59,7 @@ def _map(board: Board, table: Table, sweep: Sweep) -> Figure:
     for row in sweep.rows:
         mean, low, high = bounds(row, name) if row.ok else (None, None, None)
         place = {"x": _text(across[row]), "y": _text(down[row]), "best": row is sweep.rows[0], "of": []}
-        shown = "≥" * row.loss.is_bound + number(mean, 2 if name == "regret" else 4) if row.ok else row.status
+        shown = score(row) if row.ok else row.status
         records.append(place | {"name": sweep.setting(row), "mean": mean, "low": low, "high": high, "shown": shown})
     controller = sweep.controller + table.name(sweep.rows[0]).removeprefix(sweep.rows[0].plan.controller)
     orders = [list(map(_text, _in_order(values.values()))) for values in (across, down)]
@@ -109,19 +110,18 @@ def _labelled(board: Board, column: str, lines: list[list[Row]]) -> list[tuple[S
         names = {row.plan.controller.partition(":")[0] for row in rows}
         return names.pop() if len(names) == 1 else rows[0].plan.controller_spec.partition(":")[0]
 
-    named = []
+    siblings = defaultdict(list)
     for rows in lines:
-        own = settings(rows[0])
-        others = [settings(each[0]) for each in lines if controller(each) == controller(rows)]
-        differing = {name: value for name, value in own.items() if any(each.get(name) != value for each in others)}
-        text = ",".join(f"{name.rpartition('.')[2]}={_text(value)}" for name, value in differing.items())
-        named.append(
-            (
-                (controller(rows), [*map(_numbers_first, differing.values())]),
-                f"{controller(rows)}:{text}".rstrip(":"),
-                rows,
-            )
-        )
+        siblings[controller(rows)].append((settings(rows[0]), rows))
+    named = []
+    for label, members in siblings.items():
+        for own, rows in members:
+            differing = {
+                name: value for name, value in own.items() if any(each.get(name) != value for each, _ in members)
+            }
+            text = ",".join(f"{name.rpartition('.')[2]}={_text(value)}" for name, value in differing.items())
+            place = (label, [*map(_numbers_first, differing.values())])
+            named.append((place, f"{label}:{text}".rstrip(":"), rows))
     named.sort(key=lambda each: each[0])
     return [
         (Series(label, PALETTE[place % len(PALETTE)], DASHES[place // len(PALETTE) % len(DASHES)]), rows)
