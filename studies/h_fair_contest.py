@@ -18,15 +18,15 @@ NOT_TUNED_ON = [
     "american-put:spot=38,volatility=0.35",
     "execution-transient:steps=200,initial_inventory=30",
     "portfolio:assets=5,trading_cost=5,steps=100",
-    "regulator:size=4,growth=1.03,state_cost=0.03",
+    "regulator:size=5,growth=1.035,state_cost=0.02",
 ]
 if study.fast:
     WITH_KINKS, APPROXIMATE, EXACT, NOT_TUNED_ON = WITH_KINKS[:1], APPROXIMATE[:1], EXACT[:1], NOT_TUNED_ON[-1:]
 PPO = ["heuristic", "analytic", "ppo-ffnn", "ppo-paired"]
 
 
-def contest(title: str, scenarios: list[str], controllers: list[str]) -> optgap.Results:
-    results = study.run(scenarios, controllers, paths=1000, budget=1e6)
+def contest(title: str, scenarios: list[str], controllers: list[str], paths: int = 1000) -> optgap.Results:
+    results = study.run(scenarios, controllers, paths=paths, budget=1e6)
     study.table(title, with_intervals(results))
     return results
 
@@ -37,10 +37,12 @@ def drift(results: optgap.Results) -> pd.DataFrame:
     return curves.agg(best="min", last="last").groupby("controller").mean().reset_index()
 
 
-contest("Where the formula is exact", EXACT, PPO)
-contest("Where it is approximate", APPROXIMATE, [*PPO, "dqn"])
-study.table("Drift", drift(contest("On execution", EXACT[:1], ["ppo-ffnn", "ppo-paired", "ppo-lstm", "sac"])))
-contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"])
-contest("Five levels of a trade", ["signal-limit"], ["heuristic", "dqn:levels=5"])
+contest("Where the formula is exact", EXACT, PPO, paths=250)
+contest("Where it is approximate", APPROXIMATE, [*PPO, "dqn"], paths=500)
+study.table(
+    "Drift", drift(contest("On execution", EXACT[:1], ["ppo-ffnn", "ppo-paired", "ppo-lstm", "sac"], paths=250))
+)
+contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"], paths=500)
+contest("Five levels of a trade", ["signal-limit"], ["heuristic", "dqn:levels=5"], paths=500)
 contest("On options that no tuning saw", NOT_TUNED_ON, [*PPO, "dqn"])
 contest("Gradients on those options", NOT_TUNED_ON[:3], ["analytic", "pathwise"])

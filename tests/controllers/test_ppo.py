@@ -7,6 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file, save_file
 from tianshou.algorithm import PPO as StockPPO
 from tianshou.algorithm.modelfree.reinforce import ProbabilisticActorPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
@@ -195,10 +196,22 @@ def test_batches_that_are_not_given_grow_with_the_budget(budget, options, rollou
     assert (settings.rollout_steps, settings.minibatch) == (rollout_steps, minibatch)
 
 
+def test_a_state_that_has_run_away_is_fed_by_its_logarithm_and_weights_that_were_saved_without_a_range_keep_none():
+    task = optgap.make_task("regulator", budget=1000)
+    learner = learners.FeedForwardPPO()
+    scales = np.array([[0.0, 2.0, -3 * np.e, 3 * np.e**4]])
+    observations = task.observation_centre + scales * task.observation_scale
+    learner.fit(task)
+    assert learner.load(task).inputs(0, observations)[0, 1:] == pytest.approx([2, -6, 15])
+    path = task.directory / "weights.safetensors"
+    save_file({name: each for name, each in load_file(path).items() if name != "input_range"}, path)
+    assert learner.load(task).inputs(0, observations)[0, 1:] == pytest.approx(scales[0, 1:])
+
+
 def test_the_critics_unit_follows_rewards_that_shrink_by_powers_of_ten():
     trainer, rollout = trainer_and_rollout(learners.FeedForwardPPO(drop_opening=False), optgap.make_task("regulator"))
     units = []
-    for size in (1, 0.1, 1e-4):
+    for size in (1, 0.5, 1e-4):
         trainer.minibatches(replace(rollout, rewards=size * rollout.rewards))
         units.append(trainer.agent.value_unit[0])
-    assert np.array(units) / units[0] == pytest.approx([1, 1, 30e-4])
+    assert np.array(units) / units[0] == pytest.approx([1, 1, 3e-4])

@@ -10,7 +10,7 @@ from optgap_controllers.networks.bypassed import Bypassed
 from optgap_controllers.networks.feed_forward import FeedForward
 from optgap_controllers.networks.recurrent import Recurrent
 from optgap_controllers.networks.scheduled import Scheduled
-from optgap_controllers.neural.inputs import Inputs
+from optgap_controllers.neural.inputs import WHOLE_RANGE, Inputs
 from optgap_controllers.neural.settings import Settings
 from optgap_controllers.tracking import StateTracker
 
@@ -105,10 +105,11 @@ class Agent:
         """Views of all that training changes."""
         networks = {"actor": self.actor} | ({"critic": self.critic} if self.critic else {})
         named = {f"{role}.{name}": each for role, network in networks.items() for name, each in network.weights.items()}
-        return named | {"value_unit": self.value_unit}
+        return named | {"value_unit": self.value_unit, "input_range": self.inputs.range}
 
 
 def restored_agent(settings: Settings, task: optgap.Task) -> Agent:
     agent = Agent(settings, task)
+    agent.inputs.range[0] = WHOLE_RANGE  # for weights from 0.2, which were trained and saved without one
     restore(agent.weights(), task.directory)
     return agent

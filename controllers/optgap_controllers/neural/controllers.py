@@ -38,6 +38,9 @@ class Neural(optgap.Controller):
     critic_spread: Annotated[NonNegative, "the same for the critic"] = 0.0
     degree: Annotated[int, Ge(0), Le(40), "of the linear network's gains, as Chebyshev series in time"] = 7
     time_inputs: Annotated[bool, "also feed the log of the time to go, and each field divided by it"] = True
+    input_range: Annotated[
+        Positive | None, "beyond this many typical scales an input grows as its logarithm; none leaves it as it is"
+    ] = None
     drop: Annotated[tuple[str, ...], "fields to hide from the networks, as in drop=[price]"] = ()
     envs: Envs = 256
     rollout_steps: Annotated[
@@ -111,7 +114,7 @@ class PPO(Neural):
     max_grad_norm: Annotated[Positive, "the norm to which a gradient is clipped"] = 0.5
     reward_scale: Annotated[Positive, "multiplies the reward, after the trainer has scaled it to the critic"] = 1.0
     reward: Annotated[str | None, "another training reward of the game's, such as realised; scoring ignores it"] = None
-    rescale_critic: Annotated[bool, "shrink the critic's unit once the rewards are 30 times smaller than at first"] = (
+    rescale_critic: Annotated[bool, "shrink the critic's unit once the rewards are 3 times smaller than at first"] = (
         False
     )
     drop_opening: Annotated[
@@ -141,6 +144,7 @@ class FeedForwardPPO(PPO):
     name = "ppo-ffnn"
     plays_choices = True
     time_inputs = False
+    input_range = 3.0
     envs = 128
     rollout_steps = None
     critic_spread = 1.0

@@ -13,12 +13,14 @@ _LOG_OFFSET = 0.002
 _URGENCY_OFFSET = 0.003
 _URGENT_BELOW = 0.03
 _LARGEST_URGENT = 10.0
+WHOLE_RANGE = float(np.finfo(float).max)  # saved weights must be finite
 
 
 class Inputs:
     """With `time_inputs`, the time to go is also given on a log scale, and each field again divided by it.
 
     The best gain on an inventory grows like 1 / (time to go), which a small network can't build by itself.
+    Beyond `range` a field grows as its logarithm, so that a state which has run away does not saturate the network.
     """
 
     def __init__(self, settings: Settings, task: optgap.Task) -> None:
@@ -33,6 +35,7 @@ class Inputs:
             scale = task.observation_scale
         self._centre = centre[self._columns].astype(float)
         self._scale = scale[self._columns].astype(float)
+        self.range = np.array([settings.input_range or WHOLE_RANGE])
 
         to_go = np.zeros(task.steps + 1) if "time" in settings.drop else np.linspace(1, 0, task.steps + 1)
         clocks = [1 - 2 * to_go]
@@ -48,12 +51,21 @@ class Inputs:
     def __call__(self, step: Step, figures: Array) -> Array:
         """(paths, size) inputs, from the observations or the estimated states."""
         steps = np.array(step, np.int64, ndmin=1, copy=None)
-        return _inputs(steps, figures, self._columns, self._centre, self._scale, self._clocks, self._urgency, self.size)
+        scaling = (self._columns, self._centre, self._scale, self.range[0])
+        return _inputs(steps, figures, *scaling, self._clocks, self._urgency, self.size)
 
 
 @optgap.kernel()
 def _inputs(
-    steps: Array, figures: Array, columns: Array, centre: Array, scale: Array, clocks: Array, urgency: Array, size: int
+    steps: Array,
+    figures: Array,
+    columns: Array,
+    centre: Array,
+    scale: Array,
+    largest: float,
+    clocks: Array,
+    urgency: Array,
+    size: int,
 ) -> Array:
     inputs = np.empty((len(figures), size), np.float32)
     first_field = clocks.shape[1]
@@ -65,6 +77,8 @@ def _inputs(
             inputs[path, clock] = clocks[step, clock]
         for place in range(len(columns)):
             scaled = (figures[path, columns[place]] - centre[place]) * weights[place]
+            if abs(scaled) > largest:
+                scaled = np.sign(scaled) * largest * (1 + np.log(abs(scaled) / largest))
             inputs[path, first_field + place] = scaled
             if len(urgency):
                 inputs[path, first_urgent + place] = min(max(scaled * urgency[step], -_LARGEST_URGENT), _LARGEST_URGENT)

@@ -19,7 +19,7 @@ from optgap_controllers.neural.update import Updater, within_groups
 from optgap_controllers.opening import OpeningCharge
 
 _CRITIC_RANGE = 5.0  # a typical return, in the units of the critic's output
-_LARGEST_UNIT = 30.0  # in a rollout's own units: the first rewards of an unstable game dwarf those of good play
+_LARGEST_UNIT = 3.0  # in a rollout's own units: the first, random rewards may dwarf those of good play
 
 
 class Trainer:

@@ -22,6 +22,7 @@ class Settings(FromOptions):
     critic_spread: float
     degree: int
     time_inputs: bool
+    input_range: float | None
     drop: tuple[str, ...]
     envs: int
     group: int
