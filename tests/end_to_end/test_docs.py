@@ -51,7 +51,7 @@ def test_examples(page):
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs_in_a_real_kernel_and_ends_in_a_better_policy():
+def test_the_tutorial_runs_in_a_real_kernel_and_ends_in_a_hedger_that_beats_the_formula():
     notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", as_version=4)
     NotebookClient(notebook, kernel_name="python3").execute()
     shown = [
@@ -60,9 +60,10 @@ def test_the_tutorial_runs_in_a_real_kernel_and_ends_in_a_better_policy():
         for output in cell.get("outputs", [])
         if "data" in output
     ]
-    assert "fitted-q (transitions)" in shown[1]
-    assert "patient is better" in shown[4]
-    assert "patient" in Path("tutorial-report/report.html").read_text()
+    assert "band is better" in shown[1]
+    assert all(name in shown[2] for name in ("delta", "band", "ppo-paired", "pathwise", "optimal"))
+    assert "pathwise is better" in shown[3]
+    assert "pathwise" in Path("tutorial-report/report.html").read_text()
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-import re
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -10,6 +10,7 @@ import pytest
 import optgap
 from optgap.planning.plan import Plan, Request
 from support import ROOT, UNWIND, cli, plugin, rows
+from support.quotes import quoted_regrets
 
 PUBLISHED = ROOT / "leaderboards"
 each_board = pytest.mark.parametrize("suite", ["paper", "full"])
@@ -79,16 +80,13 @@ def test_a_new_controller_is_ranked_among_the_published_rows_by_a_merge_or_again
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/paper.md", "docs/learning.md"])
-def test_each_regret_that_a_page_quotes_with_its_interval_is_on_a_board(page):
-    """Figures from a study alone are written with "from … to …"."""
-    interval = r"([\d.e-]+) (?:\| )?\[([\d.e-]+), ([\d.e-]+)\]"
-    published = [
-        (row["regret"], row["regret_low"], row["regret_high"])
-        for suite in ("paper", "full")
-        for row in rows(PUBLISHED / suite).values()
-        if row["regret"] is not None
-    ]
-    quoted = re.findall(interval, (ROOT / page).read_text("utf-8"))
-    assert quoted
-    for figures in quoted:
-        assert pytest.approx(tuple(map(float, figures)), rel=0.05) in published, figures
+def test_each_regret_that_a_page_quotes_with_its_interval_is_that_of_the_row_which_it_names(page):
+    """Figures from a study alone are written with "to"."""
+    boards = {suite: rows(PUBLISHED / suite) for suite in ("paper", "full")}
+    quotes = list(quoted_regrets((ROOT / page).read_text("utf-8"), {key for each in boards.values() for key in each}))
+    assert quotes
+    for quote in quotes:
+        row = boards[quote.board][quote.scenario, quote.controller]
+        for typed, column in zip(quote.figures, ("regret", "regret_low", "regret_high"), strict=True):
+            last_place = 10.0 ** Decimal(typed).as_tuple().exponent
+            assert float(typed) == pytest.approx(row[column], abs=0.51 * last_place), quote

@@ -5,6 +5,7 @@ from support import PYTEST, SMALL, UNWIND, cli, command, plugin, rows
 
 def test_pytest_selects_jobs_and_marks_the_rest_missing():
     options = ["--optgap-scenario", "broker-partial-xi0:steps=50", "--optgap-paths=9"]
+    options += [f"--optgap-controller={name}" for name in ("idle", "frozen", "optimal")]
     printed = command(*PYTEST, "--optgap", "quick", *options, "-k", "idle or frozen").stdout
     assert "1 passed, 1 skipped" in printed
     assert [rows()[name]["status"] for name in ("idle", "frozen", "optimal")] == ["ok", "n/a", "missing"]

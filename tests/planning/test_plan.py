@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import optgap
+from optgap.planning.plan import Plan, Request
 from support import SMALL, UNWIND, cli, plugin, rows, run
 
 
@@ -120,3 +121,12 @@ def test_a_filter_fitted_on_a_coarser_grid_keeps_its_own_pace():
     on_coarse, on_fine = found.rows.regret
     assert on_fine < 3 * on_coarse
     assert "holds each action" in str(found)
+
+
+@pytest.mark.parametrize("suite", ["quick", "paper", "full"])
+def test_a_built_in_suite_runs_a_plugins_controller_on_each_of_its_games(suite):
+    plugin(UNWIND)
+    planned = [each.row for each in Plan(Request(suite, plugins=["mine.py"])).rows]
+    own = [row for row in planned if row.controller == "unwind"]
+    assert {row.scenario for row in own} == {row.scenario for row in planned}
+    assert not any(row.train_on for row in own)

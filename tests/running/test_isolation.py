@@ -1,9 +1,12 @@
 """Nothing that a job does reaches its yardstick or another job, and every step of its is counted."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 import optgap
-from support import ON_SMALL, cli, plugin, processes_in, rows
+from support import ON_SMALL, UNWIND, cli, plugin, processes_in, rows
 
 
 def test_changing_the_model_in_place_changes_no_score():
@@ -43,6 +46,37 @@ class Overwrites(Copies):
     )
     board = rows()
     assert board["a-overwrites"]["regret"] == board["copies"]["regret"] > 3 * board["frozen"]["regret"] > 0
+
+
+def test_where_there_is_no_fork_each_job_gets_a_new_worker_and_the_same_score():
+    source = """
+class Witness(Jitter):
+    name = "witness"
+
+    def fit(self, task):
+        import os
+        task.report(can_fork=hasattr(os, "fork"), jobs_before=int(os.environ.get("JOBS_BEFORE", 0)))
+        os.environ["JOBS_BEFORE"] = "1"
+        return super().fit(task)
+
+class Dies(Unwind):
+    name = "dies"
+
+    def fit(self, task):
+        import os
+        os._exit(3)
+"""
+    Path("sitecustomize.py").write_text("import os, random, threading\ndel os.fork, os.register_at_fork, os.killpg\n")
+    arguments = ["run", *ON_SMALL, "-c", "witness", "-c", "dies", "--seeds", 2, "-j", 1, *plugin(UNWIND + source)]
+    cli(*arguments, "--out", "forked", status=1)
+    cli(*arguments, "--out", "alone", status=1, env=os.environ | {"PYTHONPATH": str(Path.cwd())})
+    forked, alone = rows("forked"), rows("alone")
+    assert (forked["witness"]["can_fork"], alone["witness"]["can_fork"]) == (1, 0)
+    assert alone["witness"]["jobs_before"] == 0
+    assert alone["witness"]["regret"] == forked["witness"]["regret"] > 0
+    assert alone["dies"]["reason"] == forked["dies"]["reason"]
+    assert "exited with status 3" in alone["dies"]["reason"]
+    assert not processes_in(Path.cwd())
 
 
 STEPPERS = """

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -48,6 +50,16 @@ def test_five_skewed_seeds_cover_their_mean(spread):
     found = [intervals.mean_interval(plain(np.tile(each, 2), True)) for each in seeds]
     assert np.mean([each.low <= 1 <= each.high for each in found]) >= 0.92
     assert min(each.low for each in found) > 0
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_skewed_paths_are_missed_less_often_on_their_long_side_than_students_interval_misses_them(side):
+    samples = side * np.random.default_rng(0).lognormal(-0.5, 1, (1000, 60))  # with a mean of ±1
+    found = [intervals.mean_interval(replace(plain(each), is_skewed=True)) for each in samples]
+    students = stats.ttest_1samp(samples, 0, axis=1).confidence_interval()
+    our_ends = np.array([each.high if side > 0 else each.low for each in found])
+    student_ends = students.high if side > 0 else students.low
+    assert np.mean(abs(our_ends) < 1) < 0.7 * np.mean(abs(student_ends) < 1)
 
 
 def test_weighted_risks_are_those_of_the_sample_that_the_weights_stand_for():

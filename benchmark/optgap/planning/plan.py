@@ -115,8 +115,9 @@ class Plan:
         first = blocks[0]
         if is_built_in:  # it takes in what the plugin files register
             scenarios = first.scenarios + self._from_plugin_files("scenario")
-            controllers = first.controllers + self._from_plugin_files("controller")
-            blocks = [replace(first, scenarios=scenarios, controllers=controllers), *blocks[1:]]
+            own = self._from_plugin_files("controller")
+            blocks = [replace(first, scenarios=scenarios), *blocks[1:]]
+            blocks = [each if each.train_on else replace(each, controllers=each.controllers + own) for each in blocks]
         if is_built_in and (self._request.scenarios or self._request.controllers):  # it was meant for the block's own
             blocks = [replace(block, train_on=()) for block in blocks]
         if self._request.scenarios:  # their rows can be paired only if all blocks score them on the same paths
