@@ -49,25 +49,16 @@ class Replay:
     def rewards(self) -> Array:
         return self._rewards[: self._steps]
 
-    def sample(self, count: int, random: np.random.Generator, centre: float = 0.0) -> Transitions:
-        """`centre` is taken off each reward."""
+    def sample(self, count: int, random: np.random.Generator) -> Transitions:
         steps = random.integers(max(0, self._steps - self._size), self._steps - self._n_step, count)
         envs = random.integers(self._rewards.shape[1], size=count)
         arrays = (self._observations, self._actions, self._rewards, self._ended)
-        return Transitions(*_gather(*arrays, steps, envs, self._n_step, self._gamma, centre))
+        return Transitions(*_gather(*arrays, steps, envs, self._n_step, self._gamma))
 
 
 @optgap.kernel()
 def _gather(
-    observations: Array,
-    actions: Array,
-    rewards: Array,
-    ended: Array,
-    steps: Array,
-    envs: Array,
-    n: int,
-    gamma: float,
-    centre: float,
+    observations: Array, actions: Array, rewards: Array, ended: Array, steps: Array, envs: Array, n: int, gamma: float
 ) -> tuple[Array, ...]:
     size = len(rewards)
     first = np.empty((len(steps), observations.shape[2]), np.float32)
@@ -81,6 +72,6 @@ def _gather(
         taken[row] = actions[steps[row] % size, env]
         after[row] = observations[(steps[row] + n) % size, env]
         for step in range(steps[row], steps[row] + n):
-            returns[row] += discounts[row] * (rewards[step % size, env] - centre)
+            returns[row] += discounts[row] * rewards[step % size, env]
             discounts[row] *= 0 if ended[step % size, env] else gamma
     return first, taken, returns, discounts, after

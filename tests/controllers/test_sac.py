@@ -59,20 +59,6 @@ def test_several_steps_are_summed_up_to_an_episodes_end_in_a_ring():
     assert found == {(3, 30 + 20, 0, 5), (4, 40, 0, 6), (5, 50 + 30, 0.25, 7), (6, 60 + 35, 0.25, 8)}
 
 
-def test_a_constant_added_to_each_reward_does_not_reach_the_critics():
-    def returns_seen(bonus):
-        trainer = Trainer(Settings.of(SAC(envs=4)), optgap.make_task("regulator"))
-        add = trainer.replay.add
-        trainer.replay.add = lambda seen, action, rewards, ended: add(seen, action, rewards + bonus, ended)
-        drawn = []
-        trainer.update = drawn.append
-        trainer.iterate(0)
-        trainer.iterate(0.5)
-        return drawn[-1].returns
-
-    assert returns_seen(1000) == pytest.approx(returns_seen(0))
-
-
 def test_the_charge_for_a_starting_inventory_is_taken_off_first_rewards_and_off_no_other():
     trainer = Trainer(Settings.of(SAC(envs=4)), optgap.make_task("execution-signal:steps=20"))
     step = trainer.env.step

@@ -166,7 +166,6 @@ class RecurrentPPO(FeedForwardPPO):
     name = "ppo-lstm"
     network = "lstm+ffnn"
     epochs = 4
-    learning_rate = 1e-3
 
 
 class PairedPPO(FeedForwardPPO):

@@ -23,14 +23,14 @@ class SAC(optgap.Controller):
     reach: Annotated[
         Positive | None, "the action scales that it spans either side of idling; none takes the task's"
     ] = 4.0
-    envs: Envs = 64
+    envs: Envs = 128
     updates: Updates = 1
     minibatch: Minibatch = 256
     buffer: Buffer = 100_000
     learning_rate: LearningRate = 3e-3
     gamma: Annotated[Share, "the discount of a step, in training"] = 1.0
     n_step: Steps = 3
-    reward_scale: Annotated[Positive, "the mean size to which the first, random rewards are scaled"] = 0.3
+    reward_scale: Annotated[Positive, "the mean size to which the first, random rewards are scaled"] = 0.03
     tau: Annotated[float, Gt(0), Le(1), "the share by which the target critics follow at each update"] = 0.02
     temperature: Annotated[Positive, "the entropy's weight at the start, beside the scaled rewards"] = 0.02
     target_entropy: Annotated[float, Ge(-10), Le(0.6), "for each action, in nats; the temperature adapts to it"] = 0.0

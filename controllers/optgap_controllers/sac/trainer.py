@@ -90,14 +90,11 @@ class Trainer:
         """A few steps of every environment, and the updates that go with them."""
         for optimiser in self._optimisers:
             optimiser.learning_rate = self.settings.learning_rate * (1 - progress)
-        # Episodes have one length, so a constant off each reward changes no choice. Without it, the sum of
-        # the rewards to come would dwarf what an action changes.
-        centre = self.replay.rewards.mean() if self.replay.is_ready else 0.0
         for _ in range(min(STEPS_A_CHECK, math.ceil(self.task.remaining / self.settings.envs))):
             is_learning = progress >= _RANDOM_SHARE and self.replay.is_ready
             self._step(is_learning)
             for _ in range(self.settings.updates if is_learning else 0):
-                self.update(self.replay.sample(self.settings.minibatch, self.random, centre))
+                self.update(self.replay.sample(self.settings.minibatch, self.random))
 
     def _step(self, is_learning: bool) -> None:
         if is_learning:
