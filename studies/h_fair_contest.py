@@ -31,18 +31,17 @@ def contest(title: str, scenarios: list[str], controllers: list[str], paths: int
     return results
 
 
-def drift(results: optgap.Results) -> pd.DataFrame:
+def drift(results: optgap.Results, scenario: str) -> pd.DataFrame:
     """The regret on the validation paths of each seed's best checkpoint and of its last, as means over the seeds."""
-    curves = results.curves.query("curve == 'regret'").groupby(["controller", "seed"]).value
+    curves = results.curves.query("curve == 'regret' and scenario == @scenario").groupby(["controller", "seed"]).value
     return curves.agg(best="min", last="last").groupby("controller").mean().reset_index()
 
 
-contest("Where the formula is exact", EXACT, PPO, paths=250)
-contest("Where it is approximate", APPROXIMATE, [*PPO, "dqn"], paths=500)
-study.table(
-    "Drift", drift(contest("On execution", EXACT[:1], ["ppo-ffnn", "ppo-paired", "ppo-lstm", "sac"], paths=250))
-)
-contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"], paths=500)
-contest("Five levels of a trade", ["signal-limit"], ["heuristic", "dqn:levels=5"], paths=500)
+exact = contest("Where the formula is exact", EXACT, [*PPO, "ppo-lstm", "sac"], paths=250)
+contest("Where it is approximate", APPROXIMATE, PPO, paths=500)
+study.table("Drift", drift(exact, study.scenario(EXACT[0])))
+contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"])
+contest("Choices", ["american-put"], ["heuristic", "dqn"])
+contest("Five levels of a trade", ["signal-limit"], ["heuristic", "dqn:levels=5"])
 contest("On options that no tuning saw", NOT_TUNED_ON, [*PPO, "dqn"])
 contest("Gradients on those options", NOT_TUNED_ON[:3], ["analytic", "pathwise"])

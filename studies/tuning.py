@@ -38,13 +38,15 @@ PPO_SPACE: Space = {
     "spread": [0.0, 0.5],
     "time_inputs": [False, True],
 }
-LSTM_SPACE: Space = PPO_SPACE | {"epochs": [4, 5], "learning_rate": [1e-3, 2e-3]}
+LSTM_SPACE: Space = PPO_SPACE | {
+    "epochs": [4, 5],
+}
 SAC_SPACE: Space = {
     "n_step": [3, 2, 5],
     "buffer": [100_000, 30_000, 200_000],
     "learning_rate": [3e-3, 2e-3],
     "tau": [0.02, 0.05],
-    "reward_scale": [0.3, 0.1],
+    "reward_scale": [0.03, 0.1],
     "temperature": [0.02, 0.003],
 }
 LEARNERS: dict[str, tuple[type[optgap.Controller], Space]] = {

@@ -122,7 +122,7 @@ def test_risk():
 
 
 def test_the_contest_holds_each_learners_best_checkpoint_to_its_last(shared):
-    exact, _, _, drift, *_ = tables("h_fair_contest", shared)
+    exact, _, drift, *_ = tables("h_fair_contest", shared)
     rule = optgap.evaluate("heuristic", "execution-signal:steps=50", paths=250).rows.regret[0]
     assert figure(exact, "heuristic") == pytest.approx(rule, rel=0.01)
     assert [float(line["best"]) <= float(line["last"]) for line in drift] == [True] * 4
