@@ -38,7 +38,9 @@ def drift(results: optgap.Results, scenario: str) -> pd.DataFrame:
 
 
 exact = contest("Where the formula is exact", EXACT, [*PPO, "ppo-lstm", "sac"], paths=250)
-contest("Where it is approximate", APPROXIMATE, PPO, paths=500)
+approximate = contest("Where it is approximate", APPROXIMATE, PPO, paths=500)
+band = study.scenario("signal-band")
+optgap.explain(approximate.policy(band, "ppo-paired", seed=0), band, paths=500, plot=study.out / "learned-band.png")
 study.table("Drift", drift(exact, study.scenario(EXACT[0])))
 contest("Gradients through the game", WITH_KINKS, ["analytic", "pathwise"])
 contest("Choices", ["american-put"], ["heuristic", "dqn"])
