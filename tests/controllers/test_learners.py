@@ -66,7 +66,7 @@ def test_a_learner_of_whole_episodes_refuses_a_budget_that_holds_none(name):
     [
         ("ppo-ffnn", SMALL, 300_000, 2.0),
         ("ppo-ffnn", "regulator", 300_000, 8.0),
-        ("ppo-paired", "regulator", 300_000, 2.0),
+        ("ppo-paired", "regulator", 300_000, 4.0),  # half the rule of thumb's
         ("ppo-paired", "signal-band:steps=50", 500_000, 10.0),
         ("sac", "portfolio:steps=20", 100_000, 0.04),
         ("fitted-q", "broker-full-xi100:steps=250,max_speed=inf", 500_000, 0.03),  # the rule of thumb has 0.26
